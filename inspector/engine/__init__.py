@@ -1,0 +1,1 @@
+"""The cache model: call → prefix → replay → cause → finding. Free of Django."""

@@ -1,0 +1,98 @@
+"""One tool, system block or content block, and what the cache makes of it."""
+
+from functools import cached_property
+from typing import Any
+
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, dumps, key_of, loads
+
+# The model sees these as JSON text, so their key order is part of the prompt.
+_ORDERED_FIELDS = frozenset({"input", "input_schema", "input_examples"})
+_DEFAULTS = {"is_error": False, "defer_loading": False, "type": "custom", "citations": []}
+
+
+class Block:
+    """Immutable JSON without its cache markers.
+
+    An agent resends a block hundreds of times and calls share the object, so each fact is worked out once.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.tokens: dict[str, float] = {}  # The estimator's answers, by tokenizer.
+
+    def __repr__(self) -> str:
+        return f"Block({self.data[:60]!r})"
+
+    @cached_property
+    def value(self) -> Json:
+        """The block as an object, with a bare string as a text block. Shared, so never change it."""
+        value = loads(self.data)
+        return {"type": "text", "text": value} if isinstance(value, str) else as_dict(value)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for blocks that are spelled the same."""
+        return digest(self.data)
+
+    @cached_property
+    def key(self) -> int:
+        """Equal for blocks that the cache cannot tell apart."""
+        return key_of(_as_rendered(self.value))
+
+    @cached_property
+    def unordered_key(self) -> int:
+        """Equal for blocks that differ at most in key order."""
+        return key_of(loads(dumps(_as_rendered(self.value), sort_keys=True)))
+
+    @cached_property
+    def type(self) -> str:
+        return as_text(self.value.get("type"))
+
+    @cached_property
+    def name(self) -> str:
+        """The name of a tool or of a tool call."""
+        return as_text(self.value.get("name")) or as_text(self.value.get("mcp_server_name"))
+
+    @cached_property
+    def is_thinking(self) -> bool:
+        return self.type in ("thinking", "redacted_thinking")
+
+    @cached_property
+    def is_deferred(self) -> bool:
+        return self.value.get("defer_loading") is True
+
+    @cached_property
+    def is_server_tool_result(self) -> bool:
+        return self.type.endswith("_tool_result")
+
+    @cached_property
+    def takes_marker(self) -> bool:
+        if self.type == "text":
+            return bool(self.value.get("text"))
+        return not (self.is_thinking or self.is_deferred or self.type in ("fallback", "mcp_tool_listing"))
+
+    @cached_property
+    def has_image(self) -> bool:
+        return any(block.get("type") == "image" for block in self._with_inner_blocks())
+
+    @cached_property
+    def enables_citations(self) -> bool:
+        return any(as_dict(block.get("citations")).get("enabled") for block in self._with_inner_blocks())
+
+    def _with_inner_blocks(self) -> list[Json]:
+        return [self.value, *map(as_dict, as_list(self.value.get("content")))]
+
+
+def _as_rendered(value: Any) -> Any:
+    """Drop the differences that never reach the prompt: protocol key order, spelled-out defaults, string shorthand."""
+    if isinstance(value, list):
+        return [_as_rendered(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("type") == "tool_result" and isinstance(value.get("content"), str):
+        value = value | {"content": [{"type": "text", "text": value["content"]}]}
+    return {
+        name: item if name in _ORDERED_FIELDS else _as_rendered(item)
+        for name, item in sorted(value.items())
+        if item is not None and item != _DEFAULTS.get(name)
+    }

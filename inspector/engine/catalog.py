@@ -1,0 +1,173 @@
+"""Facts about models and platforms, from one dated file that a user can override. None means unknown."""
+
+import os
+import re
+from datetime import date
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from inspector.engine.jsondata import Json, digest, dumps, loads
+
+OVERRIDES_VARIABLE = "INSPECTOR_MODELS_FILE"
+
+
+class CatalogError(ValueError):
+    """The user's model file cannot be used. The message says why."""
+
+
+class _Facts(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Prices(_Facts):
+    """US dollars for a million tokens."""
+
+    input: Decimal
+    cache_write_5m: Decimal
+    cache_write_1h: Decimal
+    cache_read: Decimal
+    output: Decimal
+
+
+class EarlierPrices(_Facts):
+    before: date
+    prices: Prices
+
+
+class LongContext(_Facts):
+    above_input_tokens: int
+    prices: Prices
+
+
+class ToolOverhead(_Facts):
+    auto_none: int | None = None
+    any_tool: int | None = None
+
+
+class Thinking(_Facts):
+    when_omitted: str | None = None
+    accepted_types: tuple[str, ...] | None = None
+    keeps_prior_turns: bool | None = None
+    prefix_check: str | None = None  # What an edit before a thinking block brings: error, error_or_allowed or none.
+
+
+class Effort(_Facts):
+    levels: tuple[str, ...] | None = None
+    default: str | None = None
+    change_can_reach_tools_and_system: bool | None = None
+
+
+class Model(_Facts):
+    id: str
+    name: str = ""
+    aliases: tuple[str, ...] = ()
+    known: bool = True
+    like: str | None = None  # The model that lends the facts which this one's documentation lacks.
+    assumed: frozenset[str] = frozenset()  # The facts borrowed from it, such as "platforms_with.clear_at".
+    context_window: int | None = None
+    max_output_tokens: int | None = None
+    min_cacheable_tokens: int | None = None
+    prices: Prices | None = None
+    earlier_prices: tuple[EarlierPrices, ...] = ()
+    long_context: LongContext | None = None
+    fast_multiplier: Decimal | None = None
+    regional_premium: bool = False
+    inference_geo: bool | None = None
+    tokenizer: str | None = None
+    image_tier: str | None = None
+    tool_overhead_tokens: ToolOverhead = ToolOverhead()
+    thinking: Thinking = Thinking()
+    effort: Effort = Effort()
+    forced_tool_choice: bool | None = None
+    prefill: bool | None = None
+    platforms_with: dict[str, tuple[str, ...]] = {}  # Feature → the platforms on which this model has it.
+
+
+class Platform(_Facts):
+    name: str
+    automatic_caching: bool
+    max_request_mb: int
+
+
+class ImageTier(_Facts):
+    patch_px: int
+    max_edge_px: int
+    max_tokens: int
+
+
+class Multipliers(_Facts):
+    batch: Decimal
+    us_only: Decimal
+    regional: Decimal
+
+
+class CatalogFile(_Facts):
+    as_of: date
+    multipliers: Multipliers
+    web_search_usd_per_1000: Decimal
+    image_tiers: dict[str, ImageTier]
+    platforms: dict[str, Platform]
+    models: tuple[Model, ...]
+
+
+class Catalog:
+    def __init__(self, facts: Json) -> None:
+        self.facts = msgspec.convert(facts, CatalogFile)
+        self.version = digest(dumps(facts)).hex()[:12]
+        self._exact = {name: model for model in self.facts.models for name in (model.id, *model.aliases)}
+        self._loose = {_essence(name): model for name, model in self._exact.items()}
+
+    def find(self, name: str) -> Model:
+        """The model behind any platform's spelling. An unknown name gives a model without facts."""
+        return self._exact.get(name) or self._loose.get(_essence(name)) or Model(id=name, name=name, known=False)
+
+
+def catalog() -> Catalog:
+    return _load(os.environ.get(OVERRIDES_VARIABLE, ""))
+
+
+@cache
+def _load(overrides_path: str) -> Catalog:
+    facts = loads(Path(__file__).with_name("models.json").read_bytes())
+    models = {model["id"]: model for model in facts["models"]}
+    try:
+        overrides = loads(Path(overrides_path).read_bytes()) if overrides_path else {}
+        for model in overrides.pop("models", []):
+            models[model["id"]] = _merge(models.get(model["id"], {}), model)
+        completed = [_borrow(model, models[model["like"]]) if "like" in model else model for model in models.values()]
+        return Catalog(_merge(facts, overrides) | {"models": completed})
+    except KeyError as error:
+        raise CatalogError(f"{OVERRIDES_VARIABLE}: {overrides_path} needs {error}, which is missing.") from error
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise CatalogError(f"{OVERRIDES_VARIABLE}: cannot use {overrides_path}: {error}") from error
+
+
+def _merge(base: Any, override: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(override, dict)):
+        return override
+    return base | {name: _merge(base.get(name), value) for name, value in override.items()}
+
+
+def _borrow(model: Json, lender: Json) -> Json:
+    """Fill in behaviour from a similar model. A price is never borrowed."""
+    own = {"id", "name", "aliases", "like", "prices", "earlier_prices", "long_context", "fast_multiplier"}
+    lent = {name: value for name, value in lender.items() if name not in own}
+    assumed = [name for name in lent if name not in model]
+    for name, group in lent.items():
+        if isinstance(group, dict):
+            assumed += [f"{name}.{fact}" for fact in group if fact not in model.get(name, {})]
+    merged: Json = _merge(lent, model)
+    return merged | {"assumed": assumed}
+
+
+def _essence(name: str) -> str:
+    """Family and version alone: `us.anthropic.claude-haiku-4-5-20251001-v1:0` gives `haiku-4-5`."""
+    name = name.lower().rpartition("claude-")[2]
+    name = re.sub(r"\[1m\]$|-fast$|-v\d+(:\d+)?$", "", name)
+    words = re.split(r"[-.]", re.sub(r"[-@]\d{8}$", "", name))
+    return "-".join(sorted(words, key=str.isdigit))
