@@ -1,0 +1,117 @@
+"""A job's way from queued to ended. Every step is a conditional update, so that only one process takes it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, OperationalError, close_old_connections, connection, transaction
+from django.db.models import F
+from django.db.models.functions import Now
+
+from inspector.jobs.broker import send
+from inspector.jobs.handlers import HANDLERS
+from inspector.jobs.models import Job, JobError, JobStopped, lease, storable
+from inspector.projects.models import Project
+
+logger = logging.getLogger(__name__)
+
+MAX_CRASHES = 3
+_running: dict[tuple[int, int], Job] = {}
+
+
+def enqueue(project: Project, kind: str) -> Job:
+    """Queue a job. Call it in the transaction that makes the row pointing at the job: it is sent on commit."""
+    if kind not in HANDLERS:
+        raise LookupError(f"No handler is registered for {kind!r}.")
+    job = Job.objects.create(project=project, kind=kind)
+    transaction.on_commit(lambda: send(job), robust=True)
+    return job
+
+
+def cancel(job: Job) -> None:
+    """End a queued job now, and a running one at its next report."""
+    Job.objects.filter(pk=job.pk, ended_at=None).update(cancel_requested=True)
+    job.refresh_from_db()
+    if job.state == Job.State.QUEUED:
+        _end(job, Job.State.CANCELLED)
+
+
+def running_here() -> list[Job]:
+    return list(_running.values())
+
+
+def run(job_id: int) -> None:
+    """Run a job if it is still queued. A second delivery of its message does nothing."""
+    with _claimed(job_id) as job:
+        if job is None:
+            return
+        try:
+            if job.cancel_requested:
+                raise JobStopped
+            HANDLERS[job.kind].run(job)
+        except JobStopped:
+            abandon(job)
+        except JobError as error:
+            _end(job, Job.State.FAILED, str(error))
+        except (OperationalError, InterfaceError) as error:
+            logger.exception("The %s lost the database.", job)
+            if not connection.in_atomic_block:
+                close_old_connections()
+            abandon(job, crash=f"The database failed: {str(error).partition(chr(10))[0]}.")
+        except Exception as error:
+            logger.exception("The %s failed.", job)
+            reason = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+            _end(job, Job.State.FAILED, f"Something unexpected went wrong ({reason}). The server's log has details.")
+        else:
+            _end(job, Job.State.DONE)
+
+
+def abandon(job: Job, crash: str = "") -> None:
+    """Settle a running job that will not finish: queue it again if that is safe, or else end it.
+
+    `crash` says what went wrong, unless the job was stopped on purpose. Only crashes count towards giving up.
+    """
+    crashes = job.crashes + bool(crash)
+    if job.unchanged().filter(cancel_requested=True).exists():
+        _end(job, Job.State.CANCELLED)
+    elif not HANDLERS[job.kind].repeatable:
+        _end(job, Job.State.INTERRUPTED, f"{crash or 'The worker was stopped.'} The job was not repeated.")
+    elif crashes >= MAX_CRASHES:
+        _end(job, Job.State.INTERRUPTED, f"{crash} The job was given up after {crashes} tries.")
+    else:
+        job.unchanged().update(
+            state=Job.State.QUEUED, crashes=crashes, sent_at=None, lease_until=None, done=0, stage=""
+        )
+
+
+@contextmanager
+def _claimed(job_id: int) -> Iterator[Job | None]:
+    # A kind that this version doesn't know is left for a worker that does.
+    queued = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, kind__in=HANDLERS)
+    if not queued.update(
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, started_at=Now(), lease_until=Now() + lease()
+    ):
+        yield None
+        return
+    job = Job.objects.select_related("project").get(pk=job_id)
+    _running[job_id, job.attempt] = job
+    try:
+        yield job
+    finally:
+        del _running[job_id, job.attempt]
+
+
+@transaction.atomic
+def _end(job: Job, state: Job.State, error: str = "") -> None:
+    ending = {"state": state, "error": storable(error), "ended_at": Now(), "lease_until": None}
+    if not job.unchanged().update(done=job.done, total=job.total, **ending):
+        return
+    job.refresh_from_db()
+    if on_end := HANDLERS[job.kind].on_end:
+        try:
+            with transaction.atomic():
+                on_end(job)
+        except (OperationalError, InterfaceError):
+            raise  # The end is undone with it, and both are tried again when the lease lapses.
+        except Exception:
+            logger.exception("Tidying up after the %s failed.", job)

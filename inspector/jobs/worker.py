@@ -1,0 +1,92 @@
+"""Celery workers in threads, one for each queue, with the sweeper. `serve` and `worker` run the same thing."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterable
+from typing import Any, Self
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from inspector.jobs import broker, lifecycle, sweeper
+from inspector.jobs.models import Heartbeat, lease
+
+logger = logging.getLogger(__name__)
+
+# Each queue has threads of its own, so that imports never hold up a resend.
+THREADS = {"imports": 2, "live": 4}
+GRACE_SECONDS = 5
+BEATS_PER_LEASE = 10
+
+
+class Worker:
+    def __init__(self, queues: Iterable[str] = THREADS) -> None:
+        self.queues = sorted(set(queues))
+        self._id = uuid.uuid4().hex
+        self._stopping = threading.Event()
+        self._threads = [threading.Thread(target=self._keep_sweeping, name="sweeper", daemon=True)]
+
+    def start(self) -> Self:
+        self._threads += [threading.Thread(target=self._consumer(queue).start, daemon=True) for queue in self.queues]
+        broker.worker_in_process.set()
+        sweeper.beat(self._id, self.queues)
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def is_running(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    def stop(self) -> None:
+        """Take no more jobs, and give the running ones a moment to stop. The process must exit afterwards."""
+        self._stopping.set()
+        deadline = time.monotonic() + GRACE_SECONDS
+        while (jobs := lifecycle.running_here()) and time.monotonic() < deadline:
+            for job in jobs:
+                job.stopping = True
+            time.sleep(0.05)
+        for job in jobs:
+            lifecycle.abandon(job)
+        Heartbeat.objects.filter(worker=self._id).delete()
+
+    def _consumer(self, queue: str) -> Any:
+        # Celery keeps the choice of queues on the app, so each consumer has its own.
+        app = broker.new_celery_app()
+
+        @app.task(name=broker.TASK, shared=False)
+        def run_job(job_id: int) -> None:
+            try:
+                if not self._stopping.is_set():
+                    lifecycle.run(job_id)
+            finally:
+                connection.close()
+
+        app.set_default()  # The pool's threads look the task up there.
+        return app.WorkController(
+            hostname=f"{queue}@{self._id}",
+            queues=[queue],
+            pool_cls="threads",
+            concurrency=THREADS[queue],
+            use_eventloop=False,  # A process has only one event loop.
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        )
+
+    def _keep_sweeping(self) -> None:
+        in_touch = True
+        while not self._stopping.is_set():
+            try:
+                sweeper.beat(self._id, self.queues)
+                if in_touch:  # After an outage every lease has lapsed: let the other workers renew theirs first.
+                    sweeper.recover_lapsed()
+                sweeper.resend_queued()
+                in_touch = True
+            except DatabaseError as error:
+                if in_touch:
+                    logger.warning("The worker cannot use the database, and keeps trying: %s", error)
+                in_touch = False
+                connection.close()
+            self._stopping.wait(lease().total_seconds() / BEATS_PER_LEASE)

@@ -1,0 +1,1 @@
+"""Projects, members, tokens, and the one place where access is decided."""

@@ -1,0 +1,28 @@
+"""Encrypt secrets at rest, with a key derived from the secret key, which is kept outside the database."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+
+class SealError(Exception):
+    """The data was sealed under a secret key that this process does not have."""
+
+
+def seal(data: bytes) -> bytes:
+    return _keys().encrypt(data)
+
+
+def unseal(sealed: bytes | memoryview) -> bytes:
+    try:
+        return _keys().decrypt(bytes(sealed))
+    except InvalidToken:
+        raise SealError("This was encrypted with another secret key. Check INSPECTOR_SECRET_KEY.") from None
+
+
+def _keys() -> MultiFernet:
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    derived = [salted_hmac("inspector.sealing", "", secret, algorithm="sha256").digest() for secret in secrets]
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in derived])

@@ -1,0 +1,45 @@
+"""Revocable tokens that let a program act in one project."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+
+from django.utils import timezone
+
+from inspector.projects.models import Project, ProjectToken, Scope
+from inspector.projects.sealing import SealError, seal, unseal
+
+
+def new_secret(kind: str) -> str:
+    """The prefix lets the log's formatter, and secret scanners, recognise it."""
+    return f"pi_{kind}_{secrets.token_hex(20)}"
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(project: Project, scope: Scope, name: str) -> tuple[ProjectToken, str]:
+    """Make a token and give its secret. That of an API token cannot be had again."""
+    secret = new_secret(scope)
+    sealed = seal(secret.encode()) if scope == Scope.RECORD else b""
+    return project.tokens.create(name=name, scope=scope, digest=digest_of(secret), sealed_secret=sealed), secret
+
+
+def authenticate(secret: str, scope: Scope) -> ProjectToken | None:
+    """The live token with this secret, if it reaches as far as `scope`. An API token can record too."""
+    tokens = ProjectToken.objects.filter(digest=digest_of(secret), revoked_at=None, scope__in=[scope, Scope.API])
+    return tokens.select_related("project").first()
+
+
+def revoke(token: ProjectToken) -> None:
+    token.revoked_at, token.sealed_secret = timezone.now(), b""
+    token.save(update_fields=["revoked_at", "sealed_secret"])
+
+
+def recording_secret(project: Project) -> str:
+    """The secret for the project's recorder address. There is a new one once the last is revoked."""
+    for token in project.tokens.filter(scope=Scope.RECORD, revoked_at=None):
+        with suppress(SealError):
+            return unseal(token.sealed_secret).decode()
+    return issue(project, Scope.RECORD, "Recorder")[1]

@@ -1,0 +1,1 @@
+"""Settings, URLs, the server, and pages that combine several apps."""

@@ -1,0 +1,20 @@
+"""Keep secrets out of the server's log, tracebacks included."""
+
+import logging
+import re
+
+_SECRET = re.compile(
+    r"""
+      (sk-ant-)[\w-]+                             # API keys
+    | (pi_[a-z]+_)[0-9a-f]{8,}                    # our tokens and one-time links
+    | (Bearer\ )[^\s'"]+
+    | (x-api-key['"]?[:,=]\ ?b?['"]?)[^\s'"]+
+    | (://[^/\s:@]*:)[^/\s]+(?=@)                 # a password in a URL
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class MaskingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _SECRET.sub(lambda match: f"{match[match.lastindex or 0]}***", super().format(record))

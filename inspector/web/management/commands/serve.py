@@ -1,0 +1,93 @@
+import socket
+import threading
+from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
+
+from inspector.jobs.locks import Busy, exclusive
+from inspector.jobs.worker import Worker
+from inspector.projects import team
+from inspector.web.lifetime import run_until_stopped
+from inspector.web.middleware import is_loopback
+
+# Each open recorder stream holds a thread, and an idle thread costs next to nothing.
+THREADS = 160
+
+
+class Command(BaseCommand):
+    help = "Run the dashboard. Without REDIS_URL it runs background jobs too."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="Default 127.0.0.1. Beyond loopback, sign-in starts.")
+        parser.add_argument("--port", default=8000, type=_port, help="Default 8000. With 0, any free port.")
+        parser.add_argument("--demo", action="store_true", help="Load synthetic traffic first.")
+
+    def handle(self, *args: Any, host: str, port: int, demo: bool, **options: Any) -> None:
+        try:
+            with _only_server():
+                self._serve(_listen(host, port), host, demo)
+        except Busy:
+            raise CommandError(
+                f"another server is using {settings.DATA_DIR}. Stop it, or set INSPECTOR_DATA_DIR."
+            ) from None
+
+    def _serve(self, listener: socket.socket, host: str, demo: bool) -> None:
+        address = _answer_at(host, listener)
+        if settings.PUBLIC_URL or not is_loopback(listener.getsockname()[0]):
+            team.start_team()
+        if demo:
+            call_command("demo")
+        worker = None if settings.REDIS_URL else Worker().start()
+        threading.Thread(target=_web_server(listener).run, name="web", daemon=True).start()
+        self.stdout.write(f"Prefix Inspector is running at {address}/ (Ctrl-C stops it)")
+        self.stdout.flush()
+        connection.close()
+        run_until_stopped(worker)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError("must be a number from 0 to 65535")
+    return int(text)
+
+
+def _only_server() -> AbstractContextManager[None]:
+    """SQLite takes one server. Any number may share PostgreSQL."""
+    return nullcontext() if settings.DATABASE_URL else exclusive("serve", timeout=0)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CommandError(f"cannot listen: {error.strerror}. Choose another --host or --port.") from error
+
+
+def _answer_at(host: str, listener: socket.socket) -> str:
+    """Accept the name that was asked for as a Host, and give the address to open."""
+    bound, port = listener.getsockname()[:2]
+    if bound in ("0.0.0.0", "::"):
+        settings.ALLOWED_HOSTS.append(socket.gethostname())
+        host = "localhost"
+    name = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(name)
+    return settings.PUBLIC_URL or f"http://{name}:{port}"
+
+
+def _web_server(listener: socket.socket) -> Any:
+    return waitress.create_server(
+        WSGIHandler(),
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=500,
+        asyncore_use_poll=True,
+        max_request_body_size=settings.MAX_REQUEST_BYTES,
+        clear_untrusted_proxy_headers=False,  # Our middleware must see them, to refuse them.
+        ident=None,
+    )

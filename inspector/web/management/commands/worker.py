@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
+
+from inspector.jobs.worker import THREADS, Worker
+from inspector.web.lifetime import run_until_stopped
+
+
+class Command(BaseCommand):
+    help = "Run background jobs from Redis. Start as many workers as you need."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queue", action="append", choices=list(THREADS), help="Default: every queue.")
+
+    def handle(self, *args: Any, queue: list[str] | None, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError("a separate worker needs REDIS_URL. Without it, `serve` runs the jobs itself.")
+        worker = Worker(queue or THREADS).start()
+        self.stdout.write(f"The worker is running: {', '.join(worker.queues)} (Ctrl-C stops it)")
+        self.stdout.flush()
+        connection.close()
+        run_until_stopped(worker)

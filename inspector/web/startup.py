@@ -1,0 +1,59 @@
+"""What every process does first: load the settings, then make the data folder and the database ready."""
+
+import os
+import secrets
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from filelock import FileLock
+
+from inspector.engine.catalog import catalog
+from inspector.web.environment import SettingError
+
+
+def configure() -> None:
+    # Our users' shells often carry these for projects of their own, and they would win over our settings.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "inspector.web.settings"
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    django.setup()
+
+
+def prepare(*, migrate: bool = True) -> None:
+    """Create what is missing. It is quick when nothing is, and safe when several processes start at once."""
+    catalog()  # A broken model file should stop the start, not the first import.
+    if not os.environ.get("INSPECTOR_SECRET_KEY") and settings.DATABASE_URL:
+        raise SettingError(
+            "DATABASE_URL needs INSPECTOR_SECRET_KEY: 50 or more random characters, the same everywhere."
+        )
+    try:
+        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.SECRET_KEY = os.environ.get("INSPECTOR_SECRET_KEY") or _stored_secret_key()
+    except OSError as error:
+        raise SettingError(f"INSPECTOR_DATA_DIR: cannot use {settings.DATA_DIR}: {error.strerror}.") from error
+    if migrate:
+        _migrate()
+
+
+def _stored_secret_key() -> str:
+    path = settings.DATA_DIR / "secret-key"
+    with FileLock(settings.DATA_DIR / "secret-key.lock"):
+        path.touch(mode=0o600)
+        if not path.read_text().strip():
+            path.write_text(secrets.token_urlsafe(48))
+        return path.read_text().strip()
+
+
+def _migrate() -> None:
+    from django.db.migrations.executor import MigrationExecutor
+
+    from inspector.jobs.locks import exclusive
+    from inspector.projects.models import Project
+
+    with exclusive("migrate"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+        Project.default()

@@ -1,0 +1,28 @@
+"""The real settings, cut off from the developer's own data, servers and keys."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in list(os.environ):
+    if _name.startswith(("ANTHROPIC_", "INSPECTOR_", "CELERY_")) or _name in ("DATABASE_URL", "REDIS_URL"):
+        del os.environ[_name]
+
+os.environ["INSPECTOR_DATA_DIR"] = tempfile.mkdtemp(prefix="inspector-tests-")
+atexit.register(shutil.rmtree, os.environ["INSPECTOR_DATA_DIR"], ignore_errors=True)
+os.environ["INSPECTOR_UPSTREAM_URL"] = "http://127.0.0.1:1"  # A closed port.
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"
+if ON_POSTGRESQL:
+    os.environ["DATABASE_URL"] = "postgresql://127.0.0.1:1/postgres"  # A fixture fills in the real server.
+
+from inspector.web.settings import *  # noqa: E402, F403
+from inspector.web.settings import DATA_DIR, DATABASES  # noqa: E402
+
+os.environ.pop("DATABASE_URL", None)
+# On disk, since threads cannot share an in-memory SQLite database as they do a real one.
+DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if ON_POSTGRESQL else str(DATA_DIR / "test.sqlite3")}
+SECRET_KEY = "a-key-for-tests-only-0123456789-abcdefghijklmnopqrstuvwxyz"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
