@@ -60,6 +60,8 @@ class Effort(_Facts):
     levels: tuple[str, ...] | None = None
     default: str | None = None
     change_can_reach_tools_and_system: bool | None = None
+    refused_without_thinking: tuple[str, ...] = ()
+    fixed_without_thinking: bool = False  # With thinking off, no message may change the level.
 
 
 class Model(_Facts):
@@ -69,6 +71,7 @@ class Model(_Facts):
     known: bool = True
     like: str | None = None  # The model that lends the facts which this one's documentation lacks.
     assumed: frozenset[str] = frozenset()  # The facts borrowed from it, such as "platforms_with.clear_at".
+    disputed: frozenset[str] = frozenset()  # The facts on which sources disagree.
     context_window: int | None = None
     max_output_tokens: int | None = None
     min_cacheable_tokens: int | None = None
@@ -84,14 +87,21 @@ class Model(_Facts):
     thinking: Thinking = Thinking()
     effort: Effort = Effort()
     forced_tool_choice: bool | None = None
+    custom_sampling: bool | None = None  # Whether `temperature`, `top_p` and `top_k` may leave their defaults.
     prefill: bool | None = None
     platforms_with: dict[str, tuple[str, ...]] = {}  # Feature → the platforms on which this model has it.
+
+    def is_sure(self, fact: str) -> bool:
+        """Whether a request may be called invalid on the strength of this fact."""
+        return self.known and fact not in self.assumed and fact not in self.disputed
 
 
 class Platform(_Facts):
     name: str
     automatic_caching: bool
     max_request_mb: int
+    max_image_mb: int = 10
+    url_sources: bool = True
 
 
 class ImageTier(_Facts):

@@ -1,0 +1,50 @@
+"""Measure the images and PDFs in a request. Nothing is fetched, and no pixels are decoded."""
+
+import binascii
+import logging
+import warnings
+from io import BytesIO
+from typing import NamedTuple
+
+_HEADER_CHARACTERS = 400_000  # A JPEG's size can follow long metadata.
+_MOST_PDF_CHARACTERS = 45_000_000
+_SAMPLED_PAGES = 3
+_MOST_PAGE_BYTES = 300_000  # Extracting text takes about a second for each megabyte of drawing commands.
+
+
+class Pdf(NamedTuple):
+    pages: int
+    sample: list[str]  # The text of a few pages, evenly spread.
+
+
+def image_size(data: str) -> tuple[int, int] | None:
+    """Width and height from base64, or None if it is not a JPEG, PNG, GIF or WebP."""
+    from PIL import Image
+
+    is_webp = data.startswith("UklGR")  # Pillow opens those only whole.
+    data = data if is_webp else data[:_HEADER_CHARACTERS]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Image.open(BytesIO(binascii.a2b_base64(data)), formats=("JPEG", "PNG", "GIF", "WEBP")).size
+    except Exception:  # Damaged files raise errors of many kinds.
+        return None
+
+
+def read_pdf(data: str) -> Pdf | None:
+    """None if the base64 is too long, damaged or locked."""
+    from pypdf import PdfReader
+
+    if len(data) > _MOST_PDF_CHARACTERS:
+        return None
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its warnings quote the file.
+    try:
+        pages = PdfReader(BytesIO(binascii.a2b_base64(data))).pages
+        count = len(pages)
+        picked = [
+            pages[index]
+            for index in sorted({count * (2 * n + 1) // (2 * _SAMPLED_PAGES) for n in range(_SAMPLED_PAGES)})
+        ]
+        light = [page for page in picked if (c := page.get_contents()) is None or len(c.get_data()) <= _MOST_PAGE_BYTES]
+        return Pdf(count, [page.extract_text() for page in light])
+    except Exception:  # Damaged files raise errors of many kinds.
+        return None
