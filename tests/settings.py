@@ -19,10 +19,11 @@ if ON_POSTGRESQL:
     os.environ["DATABASE_URL"] = "postgresql://127.0.0.1:1/postgres"  # A fixture fills in the real server.
 
 from inspector.web.settings import *  # noqa: E402, F403
-from inspector.web.settings import DATA_DIR, DATABASES  # noqa: E402
+from inspector.web.settings import DATABASES  # noqa: E402
 
 os.environ.pop("DATABASE_URL", None)
 # On disk, since threads cannot share an in-memory SQLite database as they do a real one.
-DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if ON_POSTGRESQL else str(DATA_DIR / "test.sqlite3")}
+DATABASES["default"]["NAME"] = str(DATABASES["default"]["NAME"])
+DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if ON_POSTGRESQL else DATABASES["default"]["NAME"]}
 SECRET_KEY = "a-key-for-tests-only-0123456789-abcdefghijklmnopqrstuvwxyz"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

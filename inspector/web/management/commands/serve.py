@@ -4,11 +4,11 @@ from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
+from waitress.server import create_server
 
 from inspector.jobs.locks import Busy, exclusive
 from inspector.jobs.worker import Worker
@@ -81,7 +81,7 @@ def _answer_at(host: str, listener: socket.socket) -> str:
 
 
 def _web_server(listener: socket.socket) -> Any:
-    return waitress.create_server(
+    return create_server(
         WSGIHandler(),
         sockets=[listener],
         threads=THREADS,

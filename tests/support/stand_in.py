@@ -1,0 +1,231 @@
+"""A stand-in for the Messages API, on loopback. It answers in JSON or as a stream, and can be told to misbehave.
+
+stand_in.script(reply(), error(429, retry_after=7), cut())  # The next three answers. Later ones are normal.
+stand_in.received[0].json["model"]
+"""
+
+import json
+import threading
+import uuid
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.stand_in_cache import PrefixCache
+
+REPLY = "Hello from the stand-in."
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class StandIn(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Exchange)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.received = []
+        self.cache = PrefixCache()
+        self.answers = deque()
+        self.released = threading.Event()
+        self.lock = threading.Lock()
+
+    def script(self, *answers):
+        self.answers.extend(answers)
+
+    def release(self):
+        """Let every hanging or paused answer go on."""
+        self.released.set()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.release()
+        self.shutdown()
+        self.server_close()
+
+
+def reply(text=REPLY):
+    return lambda exchange: exchange.send_parts(*exchange.answer_parts(text))
+
+
+def raw(status, body=b"", headers=None):
+    return lambda exchange: exchange.send_whole(status, body, headers or {})
+
+
+def error(status, message="The stand-in refused this.", *, retry_after=None):
+    headers = {"content-type": "application/json"} | ({"retry-after": str(retry_after)} if retry_after else {})
+    return raw(status, json.dumps(_error_body(status, message)).encode(), headers)
+
+
+def nonsense():
+    return raw(200, b"<html>Welcome to the hotel's network \xff</html>", {"content-type": "text/html"})
+
+
+def hang():
+    """Say nothing until released, and then hang up."""
+
+    def answer(exchange):
+        exchange.server.released.wait()
+        exchange.close_connection = True
+
+    return answer
+
+
+def pause(after=1):
+    """Send so many events, and the rest once released."""
+
+    def answer(exchange):
+        content_type, parts = exchange.answer_parts(REPLY)
+
+        def slowly():
+            yield from parts[:after]
+            exchange.server.released.wait()
+            yield from parts[after:]
+
+        exchange.send_parts(content_type, slowly())
+
+    return answer
+
+
+def cut(after=1, *, cleanly=False):
+    """Stop after so many events, or halfway through a JSON answer. A clean cut still ends the HTTP body properly."""
+
+    def answer(exchange):
+        content_type, parts = exchange.answer_parts(REPLY)
+        exchange.send_parts(content_type, parts[: min(after, len(parts) - 1)], finish=cleanly)
+
+    return answer
+
+
+def error_in_stream(status=529, message="Overloaded"):
+    def answer(exchange):
+        content_type, parts = exchange.answer_parts(REPLY)
+        exchange.send_parts(content_type, [parts[0], _event(_error_body(status, message))])
+
+    return answer
+
+
+class _Exchange(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.received = Received(self.command, self.path, self.headers, body)
+        with self.server.lock:
+            self.server.received.append(self.received)
+            answer = self.server.answers.popleft() if self.server.answers else self._usual_answer()
+        answer(self)
+
+    do_GET = do_DELETE = do_POST
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *arguments):
+        pass
+
+    def _usual_answer(self):
+        path = self.path.partition("?")[0]
+        if self.command != "POST" or path not in ("/v1/messages", "/v1/messages/count_tokens"):
+            return error(404, "Not found")
+        try:
+            usage = PrefixCache(minimum=float("inf")).usage(self.received.json)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return error(400, "The body is not a Messages request.")
+        if path.endswith("count_tokens"):
+            counted = json.dumps({"input_tokens": usage["input_tokens"]}).encode()
+            return raw(200, counted, {"content-type": "application/json"})
+        if self.received.json.get("max_tokens") == 0 and self.received.json.get("stream"):
+            return error(400, "max_tokens: 0 cannot be used with stream.")
+        return reply()
+
+    def answer_parts(self, text):
+        request = self.received.json
+        with self.server.lock:
+            message = _message(request, self.server.cache.usage(request), text)
+        if request.get("stream"):
+            return "text/event-stream", [_event(event) for event in _events(message)]
+        body = json.dumps(message).encode()
+        return "application/json", [body[: len(body) // 2], body[len(body) // 2 :]]
+
+    def send_whole(self, status, body, headers):
+        self._send_head(status, headers | {"content-length": str(len(body))})
+        self.wfile.write(body)
+
+    def send_parts(self, content_type, parts, finish=True):
+        self._send_head(200, {"content-type": content_type, "transfer-encoding": "chunked"})
+        for part in parts:
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(part), part))
+        if finish:
+            self.wfile.write(b"0\r\n\r\n")
+        else:
+            self.close_connection = True
+
+    def _send_head(self, status, headers):
+        self.send_response(status)
+        for name, value in ({"request-id": f"req_{uuid.uuid4().hex}"} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+
+
+def _message(request, usage, text):
+    silent = request.get("max_tokens") == 0
+    return {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.get("model"),
+        "content": [] if silent else [{"type": "text", "text": text}],
+        "stop_reason": "max_tokens" if silent else "end_turn",
+        "stop_sequence": None,
+        "usage": usage | {"output_tokens": 0 if silent else len(text) // 4 + 1},
+    }
+
+
+def _events(message):
+    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | opening}
+    for index, block in enumerate(message["content"]):
+        yield {"type": "content_block_start", "index": index, "content_block": block | {"text": ""}}
+        yield {"type": "ping"}
+        for start in range(0, len(block["text"]), 12):
+            delta = {"type": "text_delta", "text": block["text"][start : start + 12]}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": message["usage"]["output_tokens"]}}
+    yield {"type": "message_stop"}
+
+
+def _event(data):
+    return f"event: {data['type']}\ndata: {json.dumps(data)}\n\n".encode()
+
+
+def _error_body(status, message):
+    return {"type": "error", "error": {"type": ERROR_TYPES.get(status, "api_error"), "message": message}}
