@@ -116,6 +116,15 @@ class Multipliers(_Facts):
     regional: Decimal
 
 
+class Retired(_Facts):
+    """Models that are no longer documented. They count as unknown, except for how their tokens are estimated."""
+
+    names: tuple[str, ...]
+    tokenizer: str
+    image_tier: str
+    tool_overhead_tokens: ToolOverhead = ToolOverhead()
+
+
 class CatalogFile(_Facts):
     as_of: date
     multipliers: Multipliers
@@ -123,6 +132,7 @@ class CatalogFile(_Facts):
     image_tiers: dict[str, ImageTier]
     platforms: dict[str, Platform]
     models: tuple[Model, ...]
+    retired: tuple[Retired, ...] = ()
 
 
 class Catalog:
@@ -131,10 +141,23 @@ class Catalog:
         self.version = digest(dumps(facts)).hex()[:12]
         self._exact = {name: model for model in self.facts.models for name in (model.id, *model.aliases)}
         self._loose = {_essence(name): model for name, model in self._exact.items()}
+        self._retired = {_essence(name): group for group in self.facts.retired for name in group.names}
 
     def find(self, name: str) -> Model:
         """The model behind any platform's spelling. An unknown name gives a model without facts."""
-        return self._exact.get(name) or self._loose.get(_essence(name)) or Model(id=name, name=name, known=False)
+        return self._exact.get(name) or self._loose.get(_essence(name)) or self._unknown(name)
+
+    def _unknown(self, name: str) -> Model:
+        if retired := self._retired.get(_essence(name.removesuffix("-latest"))):
+            return Model(
+                id=name,
+                name=name,
+                known=False,
+                tokenizer=retired.tokenizer,
+                image_tier=retired.image_tier,
+                tool_overhead_tokens=retired.tool_overhead_tokens,
+            )
+        return Model(id=name, name=name, known=False)
 
 
 def catalog() -> Catalog:

@@ -2,9 +2,13 @@
 
 import binascii
 import logging
+import math
 import warnings
+from bisect import bisect_right
 from io import BytesIO
 from typing import NamedTuple
+
+from inspector.engine.catalog import ImageTier
 
 _HEADER_CHARACTERS = 400_000  # A JPEG's size can follow long metadata.
 _MOST_PDF_CHARACTERS = 45_000_000
@@ -28,6 +32,17 @@ def image_size(data: str) -> tuple[int, int] | None:
             return Image.open(BytesIO(binascii.a2b_base64(data)), formats=("JPEG", "PNG", "GIF", "WEBP")).size
     except Exception:  # Damaged files raise errors of many kinds.
         return None
+
+
+def image_tokens(size: tuple[int, int], tier: ImageTier) -> int:
+    """One token a patch, after shrinking to the largest size that the tier allows."""
+    long, short = max(*size, 1), min(size)
+
+    def patches(edge: int) -> int:
+        return math.ceil(edge / tier.patch_px) * math.ceil(max(round(short * edge / long), 1) / tier.patch_px)
+
+    edges = range(1, min(long, tier.max_edge_px) + 1)
+    return patches(bisect_right(edges, tier.max_tokens, key=patches))
 
 
 def read_pdf(data: str) -> Pdf | None:

@@ -1,10 +1,19 @@
-"""Estimate tokens offline."""
+"""Estimate tokens offline, with weights fitted for each tokenizer generation by benchmarks/fit_tokens.py."""
 
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct, json
+
 from inspector.engine.block import Block
-from inspector.engine.catalog import Model
+from inspector.engine.catalog import ImageTier, Model, catalog
+from inspector.engine.jsondata import as_dict
 from inspector.engine.request import Request
+from inspector.engine.token_features import BUILT_IN, EXACT, Features, add_json, block_features
+
+WEIGHTS_FILE = Path(__file__).with_name("token_weights.json")
 
 
 class Overhead(NamedTuple):
@@ -16,10 +25,74 @@ class Overhead(NamedTuple):
     tail: float  # After the last block, so never cached.
 
 
+class Generation(Struct):
+    image_tier: str  # This and the tool prompts are for models whose own are unknown.
+    tool_prompt: int
+    forced_tool_prompt: int
+    tool_prompt_before_tools: int  # The rest of it follows `system`.
+    tail: int
+    weights: dict[str, float]
+
+    def weigh(self, features: Features) -> float:
+        weights = self.weights
+        return sum([count * weights.get(name, weights[BUILT_IN]) for name, count in features.items()])
+
+
+@cache
+def generations() -> dict[str, Generation]:
+    """By tokenizer, the newest first."""
+    return json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, Generation])
+
+
+def tokenizer_of(model: Model) -> str:
+    """An unknown model is taken to be a new one."""
+    return model.tokenizer if model.tokenizer in generations() else next(iter(generations()))
+
+
+def image_tier_of(model: Model) -> ImageTier:
+    tiers = catalog().facts.image_tiers
+    return tiers.get(model.image_tier or "") or tiers[generations()[tokenizer_of(model)].image_tier]
+
+
 def block_tokens(block: Block, model: Model) -> float:
-    return len(block.data) / 3.5
+    key = f"{model.tokenizer} {model.image_tier}"
+    tokens = block.tokens.get(key)
+    if tokens is None:
+        features = block_features(block.value, image_tier_of(model))
+        tokens = block.tokens[key] = generations()[tokenizer_of(model)].weigh(features)
+    return tokens
 
 
 def overhead(request: Request, model: Model) -> Overhead:
-    hidden = (model.tool_overhead_tokens.auto_none or 300) if request.tools else 0
-    return Overhead(hidden, 0, 3, 3)
+    generation = generations()[tokenizer_of(model)]
+    total = generation.weigh(request_features(request, model))
+    before_tools = min(generation.tool_prompt_before_tools, total) if request.tools else 0
+    # Forcing a tool starts the reply for the model, and a thinking budget is stated just before it.
+    tail = generation.tail + 16 * _forces_a_tool(request) + 7 * (_thinking_type(request) == "enabled")
+    return Overhead(before_tools, max(total - before_tools - tail, 0), generation.weights["message"], tail)
+
+
+def request_features(request: Request, model: Model) -> Features:
+    """What the API adds once to a request."""
+    features: Features = defaultdict(float, request=1, system=bool(request.system))
+    if request.tools:
+        generation, own = generations()[tokenizer_of(model)], model.tool_overhead_tokens
+        forced = own.any_tool or generation.forced_tool_prompt
+        features[EXACT] = forced if _forces_a_tool(request) else own.auto_none or generation.tool_prompt
+        features["tools"] = 1
+        features["deferred_tools"] = any(part.blocks[0].is_deferred for part in request.tools)
+    features["thinking_budget"] = _thinking_type(request) == "enabled"
+    config = as_dict(request.settings.get("output_config"))
+    features["task_budget"] = bool(config.get("task_budget"))
+    if output_format := as_dict(config.get("format") or request.settings.get("output_format")):
+        features["output_format"] = 1
+        add_json(features, output_format.get("schema"))
+    return features
+
+
+def _forces_a_tool(request: Request) -> bool:
+    return as_dict(request.settings.get("tool_choice")).get("type") in ("any", "tool")
+
+
+def _thinking_type(request: Request) -> object:
+    return as_dict(request.settings.get("thinking")).get("type")

@@ -14,7 +14,16 @@ _UNASKED = "This result answers {}, which is no open call of the turn before. Re
 _LATE = "Tool results come first in their turn. Move the other content after the result for {}."
 
 
-def pairing_problems(subject: Subject) -> Iterator[Problem]:
+def pairing_problems(subject: Subject) -> list[Problem]:
+    problems = list(_mismatches(subject))
+    codes = {problem.code for problem in problems}
+    # Early models took a result under another id than its call's, and an unknown model may be one of them.
+    if not subject.model.known and {"tool_call_without_result", "tool_result_without_call"} <= codes:
+        return [error(problem.code, problem.path, problem.message, sure=False) for problem in problems]
+    return problems
+
+
+def _mismatches(subject: Subject) -> Iterator[Problem]:
     """Consecutive messages of one role are one turn. System messages have their own rules and are passed over."""
     waiting: dict[str, _Place] = {}
     called: set[str] = set()
@@ -28,7 +37,8 @@ def pairing_problems(subject: Subject) -> Iterator[Problem]:
             in_user_turn = after_other_content = False
             for block, call_id in outline.tool_calls:
                 if call_id in called:
-                    yield _problem("tool_call_id_repeated", (index, block), _REPEATED, call_id)
+                    # The id of a call that was already answered has been both refused and accepted.
+                    yield _problem("tool_call_id_repeated", (index, block), _REPEATED, call_id, sure=call_id in waiting)
                 called.add(call_id)
                 waiting[call_id] = index, block
         elif outline.role == "user":
@@ -53,8 +63,8 @@ def _unanswered(waiting: dict[str, _Place]) -> list[Problem]:
     return [_problem("tool_call_without_result", place, _UNANSWERED, call_id) for call_id, place in waiting.items()]
 
 
-def _problem(code: str, place: _Place, advice: str, call_id: str) -> Problem:
-    return error(code, block_path("messages", *place), advice.format(quoted(call_id)))
+def _problem(code: str, place: _Place, advice: str, call_id: str, *, sure: bool = True) -> Problem:
+    return error(code, block_path("messages", *place), advice.format(quoted(call_id)), sure=sure)
 
 
 def _running_problems(subject: Subject, path: str) -> Iterator[Problem]:

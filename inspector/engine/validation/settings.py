@@ -108,6 +108,8 @@ def _sampling_problems(subject: Subject) -> Iterator[Problem]:
             continue
         if subject.version == STRICT_VERSION:
             yield error("sampling", name, f"API version {STRICT_VERSION} takes no `{name}`. Remove it.")
+        elif value == -1 and name != "temperature":
+            continue  # The old way to leave it unset.
         elif not isinstance(value, int | float) or (name != "top_k" and not 0 <= value <= 1):
             yield error("sampling", name, f"`{name}` must be a number{' from 0 to 1' * (name != 'top_k')}.")
         elif subject.model.custom_sampling is False and (name == "top_k" or value != 1):
