@@ -12,10 +12,10 @@ from inspector.projects.models import Project
 from tests.support.stand_in import StandIn
 
 pytest_plugins = [
+    "tests.support.services",  # First, since the others import it.
     "tests.support.browser",
     "tests.support.people",
     "tests.support.processes",
-    "tests.support.services",
 ]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -86,6 +86,8 @@ DATABASES: dict[str, Any]
 if DATABASE_URL:
     # Connections are not kept between requests: the server has more threads than PostgreSQL has slots.
     DATABASES = {"default": dj_database_url.parse(DATABASE_URL)}
+    if not DATABASES["default"]["NAME"]:
+        raise environment.SettingError("DATABASE_URL must end with the name of a database.")
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 else:
     DATABASES = {

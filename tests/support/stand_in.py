@@ -161,8 +161,8 @@ class _Exchange(BaseHTTPRequestHandler):
         if path.endswith("count_tokens"):
             counted = json.dumps({"input_tokens": usage["input_tokens"]}).encode()
             return raw(200, counted, {"content-type": "application/json"})
-        if self.received.json.get("max_tokens") == 0 and self.received.json.get("stream"):
-            return error(400, "max_tokens: 0 cannot be used with stream.")
+        if self.received.json.get("max_tokens") == 0 and _needs_output(self.received.json):
+            return error(400, "max_tokens: 0 cannot be used with streaming, a thinking budget or forced output.")
         return reply()
 
     def answer_parts(self, text):
@@ -192,6 +192,15 @@ class _Exchange(BaseHTTPRequestHandler):
         for name, value in ({"request-id": f"req_{uuid.uuid4().hex}"} | headers).items():
             self.send_header(name, value)
         self.end_headers()
+
+
+def _needs_output(request):
+    return (
+        request.get("stream")
+        or (request.get("thinking") or {}).get("type") == "enabled"
+        or (request.get("output_config") or {}).get("format")
+        or (request.get("tool_choice") or {}).get("type") in ("any", "tool")
+    )
 
 
 def _message(request, usage, text):
