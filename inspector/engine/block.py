@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, dumps, key_of, loads
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, key_of, loads
 
 # The model sees these as JSON text, so their key order is part of the prompt.
 _ORDERED_FIELDS = frozenset({"input", "input_schema", "input_examples"})
@@ -34,15 +34,21 @@ class Block:
         """Equal for blocks that are spelled the same."""
         return digest(self.data)
 
+    @property
+    def rendered(self) -> Json:
+        """The block without the differences that never reach the prompt."""
+        rendered: Json = _as_rendered(self.value)
+        return rendered
+
     @cached_property
     def key(self) -> int:
         """Equal for blocks that the cache cannot tell apart."""
-        return key_of(_as_rendered(self.value))
+        return key_of(self.rendered)
 
     @cached_property
     def unordered_key(self) -> int:
         """Equal for blocks that differ at most in key order."""
-        return key_of(loads(dumps(_as_rendered(self.value), sort_keys=True)))
+        return key_of(self.rendered, sort_keys=True)
 
     @cached_property
     def type(self) -> str:
@@ -84,7 +90,7 @@ class Block:
 
 
 def _as_rendered(value: Any) -> Any:
-    """Drop the differences that never reach the prompt: protocol key order, spelled-out defaults, string shorthand."""
+    """Even out protocol key order, spelled-out defaults and string shorthand."""
     if isinstance(value, list):
         return [_as_rendered(item) for item in value]
     if not isinstance(value, dict):

@@ -15,6 +15,7 @@ from inspector.engine.request import Request
 from inspector.engine.usage import Usage
 
 _MODEL_IN_URL = re.compile(r"/models?/(.+?)(?:/invoke|/converse|:(?:stream)?rawPredict)", re.IGNORECASE)
+_SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
 class Loss(StrEnum):
@@ -106,6 +107,23 @@ class Call:
     def usage(self) -> Usage | None:
         usage = as_dict(self.reply.get("usage"))
         return Usage.reported(usage) if "input_tokens" in usage else None
+
+    @cached_property
+    def uses_server_tools(self) -> bool:
+        return any(as_dict(block).get("type") in _SERVER_CALLS for block in as_list(self.reply.get("content")))
+
+    @cached_property
+    def first_pass(self) -> Usage | None:
+        """The usage of the prompt as sent. None where the server ran more passes and reports only their sum."""
+        passes = [as_dict(one) for one in as_list(as_dict(self.reply.get("usage")).get("iterations"))]
+        if len(passes) > 1:
+            return Usage.reported(passes[0])
+        return None if self.uses_server_tools else self.usage
+
+    @property
+    def diagnosis(self) -> str:
+        """The API's own word on a miss, where the request asked for cache diagnostics."""
+        return as_text(as_dict(as_dict(self.reply.get("diagnostics")).get("cache_miss_reason")).get("type"))
 
     @property
     def failed(self) -> bool:

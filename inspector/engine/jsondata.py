@@ -44,9 +44,9 @@ def digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=16).digest()
 
 
-def key_of(value: Any) -> int:
+def key_of(value: Any, *, sort_keys: bool = False) -> int:
     """A 60-bit number that stands for a value, the same in every process."""
-    return int.from_bytes(digest(dumps(value))[:8]) >> 4
+    return int.from_bytes(digest(dumps(value, sort_keys=sort_keys))[:8]) >> 4
 
 
 def printable(text: str) -> str:

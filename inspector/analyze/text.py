@@ -1,0 +1,79 @@
+"""The short report for a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Source
+from inspector.engine.figures import counted, dollars
+from inspector.engine.findings import Finding, findings
+from inspector.engine.report import totals
+from inspector.formats.reading import Skipped
+
+_MOST = 8
+_WIDTH = 100
+
+
+def text_report(analysis: Analysis, skipped: Sequence[Skipped]) -> str:
+    found = findings(analysis.verdicts)
+    paragraphs = [
+        list(_headline(analysis, found)),
+        *(list(_finding(rank, finding, analysis)) for rank, finding in enumerate(found[:_MOST], 1)),
+        [f"{counted(len(found) - _MOST, 'smaller finding')} more with --json."] if len(found) > _MOST else [],
+        _listing("The API would refuse:", _refusals(analysis)),
+        _listing("Skipped:", [str(one) for one in skipped]),
+    ]
+    return "\n\n".join("\n".join(map(_wrapped, lines)) for lines in paragraphs if lines)
+
+
+def _headline(analysis: Analysis, found: list[Finding]) -> Iterator[str]:
+    verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
+    about = "≈ " if sums["estimated"] else ""
+    prompt, read = sum(v.billed.prompt for v in verdicts), sum(v.billed.read for v in verdicts)
+    traffic = f"{counted(len(verdicts), 'call')} in {counted(len({v.conversation for v in verdicts}), 'conversation')}"
+    yield f"{traffic}. {about}{read / (prompt or 1):.0%} of input tokens were read from the cache."
+    if any(verdict.cost is not None for verdict in verdicts):
+        cost, avoidable = (dollars(Decimal(str(sums[name]))) for name in ("cost_usd", "avoidable_usd"))
+        yield f"They cost {about}{cost}" + (f", of which {about}{avoidable} was avoidable." if found else ".")
+    if sums["estimated"]:
+        yield "≈ marks figures that rest on predictions, because some calls have no reported usage."
+    if unpriced := sorted({v.model or "no model" for v in verdicts if v.cost is None and v.billed.prompt}):
+        yield f"Left out of the money, for want of prices: {', '.join(unpriced)}. Add them with INSPECTOR_MODELS_FILE."
+    if not found:
+        yield "Nothing that could have been read was paid for again."
+
+
+def _finding(rank: int, finding: Finding, analysis: Analysis) -> Iterator[str]:
+    summary, evidence, advice = finding.explanation
+    about = "≈ " if finding.estimated else ""
+    money = "" if finding.avoidable is None else f", {about}{dollars(finding.avoidable)} avoidable"
+    yield f"{rank}. {summary}"
+    yield f"   {counted(finding.calls, 'call')}, {about}{finding.paid_again:,} tokens paid for again{money}."
+    yield f"   First at {_at(analysis.calls[finding.first.call].source)}. {evidence}"
+    yield f"   Fix: {advice}"
+
+
+def _refusals(analysis: Analysis) -> list[str]:
+    return [
+        f"{_at(analysis.calls[verdict.call].source)}, {problem.path}: {problem.message}"
+        for verdict in analysis.verdicts
+        for problem in verdict.problems
+        if problem.severity == "error"
+    ]
+
+
+def _listing(title: str, lines: list[str]) -> list[str]:
+    more = [f"   and {len(lines) - _MOST:,} more, listed by --json"] if len(lines) > _MOST else []
+    return [title, *(f"   {line}" for line in lines[:_MOST]), *more] if lines else []
+
+
+def _at(source: Source) -> str:
+    return f"{source.file}:{source.line}"
+
+
+def _wrapped(line: str) -> str:
+    # Names come from the log, and an escape sequence in one must not reach the terminal.
+    line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+    indent = "   " if line.startswith(" ") else ""
+    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)

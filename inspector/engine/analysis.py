@@ -1,0 +1,58 @@
+"""The analysis of a log that fits in memory, and simulations of what it would have cost otherwise."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+from inspector.engine.call import Call
+from inspector.engine.prefix import Prefix
+from inspector.engine.replay import Replay, without_usage
+from inspector.engine.sizes import Calibration, Sizes
+from inspector.engine.trail import whole_call
+from inspector.engine.verdict import Verdict
+
+
+class Analysis:
+    """`verdicts[i]` is about `calls[i]`, and ids within verdicts are such indexes."""
+
+    def __init__(self, calls: Iterable[Call], calibration: Calibration | None = None) -> None:
+        """Calls are replayed by start time, then in the order given. `self.calls` has them in that order."""
+        self.calls = sorted(calls, key=lambda call: (call.started is not None, call.started or 0))
+        self.verdicts: list[Verdict] = []
+        self._calibration = calibration
+        replay = Replay(self, calibration)
+        for index, call in enumerate(self.calls):
+            self.verdicts.append(replay.step(index, call)[0])
+
+    def call(self, call_id: int) -> Call:
+        return self.calls[call_id]
+
+    def verdict(self, call_id: int) -> Verdict:
+        return self.verdicts[call_id]
+
+    def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
+        return {}
+
+    def prefix(self, call_id: int) -> Prefix:
+        return Prefix(whole_call(self, self.verdicts[call_id]))
+
+    def sizes(self, prefix: Prefix, call_id: int) -> Sizes:
+        estimates = self._calibration.estimates(prefix) if self._calibration else prefix.running_weights
+        return Sizes(estimates, self.verdicts[call_id].anchors)
+
+    @property
+    def input_cost(self) -> Decimal:
+        return sum((verdict.input_cost or 0 for verdict in self.verdicts), Decimal(0))
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        calibration = self._calibration or Calibration()
+        for verdict in self.verdicts:
+            if verdict.predicted and self.calls[verdict.call].first_pass:
+                prefix = self.prefix(verdict.call)
+                calibration.learn(prefix, self.sizes(prefix, verdict.call))
+        return calibration
+
+    def simulate(self, calls: Iterable[Call]) -> "Analysis":
+        """Replay calls, usually edited copies of these, from a cold cache and with the sizes that this log revealed."""
+        return Analysis(map(without_usage, calls), self.calibration)

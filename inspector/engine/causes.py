@@ -1,0 +1,192 @@
+"""Name the cause of a miss. There is one only if something that could have been read was paid for again."""
+
+from typing import NamedTuple
+
+from inspector.engine.cache import LIFETIME, Obstacle, Visit, same_size
+from inspector.engine.call import Loss
+from inspector.engine.comparison import Comparison
+from inspector.engine.jsondata import as_dict
+from inspector.engine.sizes import Sizes
+from inspector.engine.verdict import Cause, Change, How, Verdict
+
+# Fewer repeated tokens than this are not worth a breakpoint of their own.
+WORTH_MARKING = 256
+# Below this, a loss is rounding between estimates.
+_NOISE = 16
+# Parallel calls have been seen to miss for a moment after the writer began to answer.
+_SETTLING_SECONDS = 2
+_BY_OBSTACLE = {
+    Obstacle.OUT_OF_REACH: Cause.LOOKBACK_EXCEEDED,
+    Obstacle.EXPIRED: Cause.EXPIRED,
+    Obstacle.PENDING: Cause.CONCURRENT,
+    Obstacle.OUTRANKED: Cause.TTL_MIXED,
+}
+
+
+class Miss(NamedTuple):
+    cause: Cause
+    tokens: int  # Paid for again.
+    place: str | None = None
+    idle: float | None = None
+    too_late: bool = False  # The entry had expired, whatever else happened.
+
+
+class Reference(NamedTuple):
+    """The call that should have been reused."""
+
+    verdict: Verdict
+    comparison: Comparison
+    follows: bool
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(self.comparison.earlier.running_weights, self.verdict.anchors)
+
+
+def find_miss(visit: Visit, reference: Reference | None) -> Miss | None:
+    """Content comes before layout, and layout before time."""
+    follows = bool(reference and reference.follows)
+    case = _Case(visit, reference) if reference else None
+    miss = (case and (case.changed_content() or case.unmarked())) or _entry_not_read(visit, follows)
+    miss = miss or (case and case.never_cached())
+    if not miss:
+        return None
+    tokens = min(miss.tokens, visit.usage.prompt - visit.usage.read)
+    return miss._replace(tokens=tokens) if tokens > _NOISE else None
+
+
+def _entry_not_read(visit: Visit, follows: bool) -> Miss | None:
+    """An entry matched this prompt, and reading stopped short of it."""
+    for slot in sorted(visit.entries, reverse=True):
+        entry, obstacle = visit.entries[slot], visit.obstacle(slot)
+        if slot <= visit.read_to or same_size(visit.usage.read, entry.tokens):
+            return None
+        idle = visit.now - entry.used
+        # A new conversation owes nothing to traffic that no lifetime would have bridged.
+        if obstacle is Obstacle.PAST_BREAKPOINTS or (idle > LIFETIME["1h"] and not follows):
+            continue
+        if Loss.MARKERS in visit.prefix.call.lost and not (entry.exact and follows):
+            continue
+        cause = _BY_OBSTACLE[obstacle] if obstacle else _without_obstacle(visit, slot)
+        if cause is Cause.EXPIRED and entry.downgraded and idle <= LIFETIME["1h"]:
+            cause = Cause.TTL_DOWNGRADED
+        if cause is Cause.LOOKBACK_EXCEEDED and Loss.MARKERS in visit.prefix.call.lost:
+            cause = Cause.UNEXPLAINED
+        place, late = visit.prefix.slots[slot].path, idle > LIFETIME[entry.ttl]
+        return Miss(cause, entry.tokens - visit.usage.read, place, idle if visit.now else None, late)
+    return None
+
+
+def _without_obstacle(visit: Visit, slot: int) -> Cause:
+    entry, call = visit.entries[slot], visit.prefix.call
+    if as_dict(call.reply.get("context_management")).get("applied_edits"):
+        return Cause.MESSAGES_CHANGED
+    just_written = entry.used < entry.readable and visit.now - entry.readable < _SETTLING_SECONDS
+    overlapping = visit.now - entry.used < _SETTLING_SECONDS
+    return Cause.CONCURRENT if just_written and overlapping else Cause.UNEXPLAINED
+
+
+class _Case:
+    """A call beside its reference. Sizes are the reference's, since the question is what it left to be read."""
+
+    def __init__(self, visit: Visit, reference: Reference) -> None:
+        self.visit, self.comparison, self.follows = visit, reference.comparison, reference.follows
+        self.earlier, self.later = self.comparison.earlier, visit.prefix
+        self.verdict, self.sizes = reference.verdict, reference.sizes
+        self.change = self.comparison.changes[0] if self.comparison.changes else None
+        self.equal_slots = self.change.slot if self.change else min(self.earlier.lasting, len(self.later.slots))
+        self.equal = self.sizes.through(min(self.equal_slots, self.earlier.lasting) - 1)
+        self.idle = visit.now - self.verdict.started if self.verdict.started else None
+        self.too_late = (self.idle or 0) > LIFETIME[self.verdict.ttl]
+        self.markers_known = Loss.MARKERS not in self.earlier.call.lost | self.later.call.lost
+
+    def changed_content(self) -> Miss | None:
+        change = self.change
+        if not (change and self.verdict.entries and self.later.breakpoints) or (self.too_late and not self.follows):
+            return None
+        cached_to = self.earlier.breakpoints[-1].slot
+        if change.slot > cached_to or change.how is How.SUMMARISED:
+            return None
+        if self._only_the_last_turn_differs(change):
+            return self._changing_block(change)
+        if not (self.follows or self._is_accidental(change)):
+            return None
+        reusable = self.comparison.returning_tokens(self.sizes, cached_to)
+        # Another entry may already hold all that returns; then only time or reach can have lost it.
+        held = max(
+            [
+                self.visit.usage.read,
+                *(entry.tokens for entry in self.visit.entries.values() if self._usable(entry.used)),
+            ]
+        )
+        return self._miss(change.cause, reusable, change.path) if reusable - held > _NOISE else None
+
+    def _usable(self, used: float) -> bool:
+        return used >= (self.verdict.started or 0) or self.visit.now - used <= LIFETIME[self.verdict.ttl]
+
+    def _only_the_last_turn_differs(self, change: Change) -> bool:
+        if change.cause not in (Cause.MESSAGES_CHANGED, Cause.HISTORY_TRIMMED):
+            return False
+        return not self.follows or (change.cause is Cause.MESSAGES_CHANGED and change.slot >= self._turn_start(1))
+
+    def _turn_start(self, back: int) -> int:
+        """The first slot of the reference's last user turn, or of one further back."""
+        slots = self.earlier.slots
+        starts = [
+            n
+            for n in self.earlier.levels["messages"]
+            if slots[n].role == "user" and (n == 0 or slots[n - 1].role != "user")
+        ]
+        return starts[-back] if len(starts) >= back else len(slots)
+
+    def _changing_block(self, change: Change) -> Miss | None:
+        covered = max([self.visit.read_to, *self.visit.entries])
+        lost = self.equal - max(self.visit.usage.read, self.visit.sizes.through(covered))
+        if self.follows:
+            # One entry on lasting history nearby is enough.
+            worth_it = covered < self._turn_start(2) and lost > 2 * _NOISE
+        else:
+            worth_it = lost >= max(WORTH_MARKING, (self.visit.usage.prompt - self.visit.usage.read) / 2)
+        if not (worth_it and self.markers_known and self.equal >= self.visit.minimum):
+            return None
+        return self._miss(Cause.BREAKPOINT_ON_CHANGING_BLOCK, self.equal, change.path)
+
+    def _is_accidental(self, change: Change) -> bool:
+        """Between conversations, other tools or another prompt are another application. These are slips."""
+        slip = change.how is How.VOLATILE or change.cause in (Cause.TOOLS_REORDERED, Cause.KEY_ORDER_CHANGED)
+        return slip and change.slot < self.later.messages_start
+
+    def unmarked(self) -> Miss | None:
+        if not self.markers_known or (self.too_late and not self.follows):
+            return None
+        marked_to = self.later.breakpoints[-1].slot if self.later.breakpoints else -1
+        repeated = self.equal
+        if marked_to < 0 and self.change and (self.follows or self._is_accidental(self.change)):
+            repeated = self.comparison.returning_tokens(self.sizes, self.earlier.lasting - 1)
+        elif marked_to >= self.equal_slots - 1:
+            return None
+        unmarked = repeated - max(self.sizes.through(marked_to), self.visit.usage.read)
+        if unmarked < WORTH_MARKING or repeated < self.visit.minimum:
+            return None
+        place = self.later.slots[max(0, self.equal_slots - 1)].path
+        tokens = unmarked if self.visit.breakpoints else repeated
+        return Miss(Cause.NO_BREAKPOINT, tokens, place, self.idle, self.too_late)
+
+    def never_cached(self) -> Miss | None:
+        """The reference marked a prefix that this call repeats, yet no entry came of it."""
+        repeated = [point.slot for point in self.earlier.breakpoints if point.slot < self.equal_slots]
+        if (
+            not (repeated and self.markers_known and self.later.breakpoints)
+            or self.verdict.entries
+            or self.visit.usage.read
+        ):
+            return None
+        tokens, place = self.sizes.through(repeated[-1]), self.later.slots[repeated[-1]].path
+        grows = self.follows and len(self.later.slots) > len(self.earlier.slots)
+        # Near the minimum an estimate cannot decide, and a short prompt is the likelier story.
+        if tokens < 1.15 * self.visit.minimum or self.later.call.model.min_cacheable_tokens is None:
+            return Miss(Cause.BELOW_MINIMUM, tokens, place) if grows or tokens >= WORTH_MARKING else None
+        return self._miss(Cause.UNEXPLAINED, tokens, place)
+
+    def _miss(self, cause: Cause, reusable: int, place: str) -> Miss:
+        return Miss(cause, reusable - self.visit.usage.read, place, self.idle, self.too_late)

@@ -1,0 +1,145 @@
+"""Thread calls into conversations by their content, and find the call that each should have reused."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text, key_of
+from inspector.engine.prefix import Prefix, chained
+from inspector.engine.request import Part
+from inspector.engine.trail import Trail
+from inspector.engine.verdict import Verdict
+
+_RECENT_MESSAGES = 40
+# Unrelated conversations can share this many messages: "hi", a canned greeting, "help".
+_COMMON_OPENING = 3
+_DIGITS = re.compile(r"\d+")
+_MESSAGE, _PAIR, _OPENING, _REPLY, _FAILED, _BEGINNING = range(6)
+
+
+class Lineage(NamedTuple):
+    reference: Verdict | None = None
+    follows: bool = False  # The reference is an earlier turn. Otherwise it only begins like this call.
+    conversation: int | None = None  # None for a new one.
+
+
+class Marks:
+    """The keys by which a call recognises earlier ones, and later ones recognise it."""
+
+    def __init__(self, prefix: Prefix) -> None:
+        self._prefix = prefix
+        self._salt = key_of(["lineage", prefix.call.timeline])
+        messages = prefix.request.messages
+        recent = [message.key for message in messages[-_RECENT_MESSAGES:]]
+        self.messages = self._marks(_MESSAGE, recent)
+        self.pairs = self._marks(_PAIR, [chained(one, other) for one, other in pairwise(recent)])
+        first = messages[0].blocks if messages else ()
+        self.opening = self._marks(_OPENING, [messages[0].key, first[0].key, first[-1].key] if first else [])
+        answer = next((message for message in reversed(messages) if message.role == "assistant"), None)
+        self.answered = self._reply([block.value for block in answer.blocks] if answer else [])
+        self.failed = self._marks(_FAILED, [key_of(recent)])
+
+    def sought(self) -> list[int]:
+        return [*self.messages, *self.pairs, *self.opening, *self.answered, *self.failed]
+
+    def left(self) -> list[int]:
+        reply = self._reply(list(map(as_dict, as_list(self._prefix.call.reply.get("content")))))
+        return [*self.messages[-1:], *self.pairs[-2:], *self.opening, *reply]
+
+    def beginnings(self) -> list[int]:
+        """Marks of a like beginning, the most telling first. They survive a clock or reordered tools."""
+        prefix = self._prefix
+        exact = prefix.keys[max(0, prefix.messages_start - 1) : prefix.messages_start + 1][::-1]
+        texts = [as_text(prefix.slots[slot].block.value.get("text")) for slot in prefix.levels["system"]]
+        system = max(texts, key=len, default="")
+        ends = [_DIGITS.sub("", system[:400])[:200], _DIGITS.sub("", system[-400:])[-200:]]
+        names = sorted(prefix.slots[slot].block.name for slot in prefix.levels["tools"])
+        alike = [key_of([prefix.call.model.id, trait]) for trait in (*ends, names) if trait]
+        return self._marks(_BEGINNING, [*exact, *alike])
+
+    def _reply(self, blocks: list[Json]) -> list[int]:
+        """Clients tidy a reply before they send it back, but keep its last tool call's id or its last text."""
+        said = [as_text(block.get("id")) or as_text(block.get("text")).strip() for block in blocks]
+        return self._marks(_REPLY, [key_of(words) for words in said[-1:] if words])
+
+    def _marks(self, kind: int, keys: Iterable[int]) -> list[int]:
+        salt = self._salt + (kind << 40)
+        return [key ^ salt for key in keys]
+
+
+def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail) -> Lineage:
+    """`found` holds what the trail has for `marks.sought()`."""
+    answered = _leads(marks.answered, found, 1)
+    leads = [
+        *answered,
+        *_leads(marks.pairs, found, 2),
+        *_leads(marks.messages, found, 1),
+        *_leads(marks.opening, found, 3),
+    ]
+    kin = [_Kin(lead, trail.prefix(lead), prefix, lead in answered) for lead in {v.call: v for v in leads}.values()]
+    parents = [one for one in kin if one.is_parent()]
+    if parents:
+        parent = max(parents, key=lambda one: (one.shared_bytes, one.verdict.started or 0, one.verdict.call)).verdict
+        taken = any(one.took_over_from(parent) for one in kin)
+        return Lineage(parent, follows=True, conversation=None if taken else parent.conversation)
+    beginnings = marks.beginnings()
+    alike = _leads(beginnings[::-1], trail.find(beginnings), 1)
+    retried = _leads(marks.failed, found, 1)
+    return Lineage(alike[0] if alike else None, conversation=retried[0].conversation if retried else None)
+
+
+def _leads(marks: list[int], found: dict[int, Verdict], most: int) -> list[Verdict]:
+    """The calls behind the last few marks that lead anywhere."""
+    leads: dict[int, Verdict] = {}
+    for mark in reversed(marks):
+        if (verdict := found.get(mark)) and leads.setdefault(verdict.call, verdict) and len(leads) == most:
+            break
+    return list(leads.values())
+
+
+class _Kin:
+    """An earlier call that has something in common with this one."""
+
+    def __init__(self, verdict: Verdict, earlier: Prefix, later: Prefix, answered: bool) -> None:
+        self.verdict = verdict
+        self._answered = answered  # The later call sends this one's reply back.
+        self._old, self._new = earlier.request.messages, later.request.messages
+        self._old_sizes, self._new_sizes = earlier.history, later.history
+        self._shared = self._old_sizes.keys() & self._new_sizes.keys()
+        self.shared_bytes = sum(map(self._old_sizes.__getitem__, self._shared))
+        sessions = earlier.call.session_id, later.call.session_id
+        self._other_session = all(sessions) and sessions[0] != sessions[1]
+
+    def is_parent(self) -> bool:
+        same_answers = any(message.role == "assistant" and self._returns(message) for message in self._old)
+        if self._is_branch() or (self._other_session and not (same_answers or self._answered)):
+            return False
+        if not any(message.role == "assistant" for message in self._new):
+            return bool(self._shared) and len(self._shared) == len(self._old_sizes)
+        if len(self._old) > 1 and not any(map(self._returns, self._old[1:])):
+            return self._answered and bool(self._shared)
+        if self._answered:
+            return True
+        most = 2 * self.shared_bytes >= sum(self._old_sizes.values())
+        return most or (same_answers and len(self._shared) > 1) or self._new[0].key in (m.key for m in self._old)
+
+    def took_over_from(self, parent: Verdict) -> bool:
+        """The parent's conversation has already gone another way, so the later call starts its own."""
+        later_turn = self.verdict.conversation == parent.conversation and self.verdict.turn > parent.turn
+        return later_turn and self._is_branch() and any(m.role == "assistant" for m in self._old[self._common() :])
+
+    def _is_branch(self) -> bool:
+        """The two part within a short opening and never meet again."""
+        common = self._common()
+        rest = self._old[common:]
+        if common > _COMMON_OPENING or not rest or any(map(self._returns, rest)):
+            return False
+        return len(self._new) <= len(self._old) or any(message.role == "assistant" for message in rest)
+
+    def _common(self) -> int:
+        pairs = list(zip(self._old[: _COMMON_OPENING + 1], self._new, strict=False))
+        return next((index for index, (old, new) in enumerate(pairs) if old.key != new.key), len(pairs))
+
+    def _returns(self, message: Part) -> bool:
+        return any(block.unordered_key in self._shared for block in message.blocks)

@@ -1,0 +1,138 @@
+"""What the analysis says about one call."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from inspector.engine.cache import Entry
+from inspector.engine.request import Ttl
+from inspector.engine.sizes import Anchor
+from inspector.engine.usage import Usage
+from inspector.engine.validation import Problem
+
+
+class Cause(StrEnum):
+    MODEL_CHANGED = "model_changed"
+    SETTING_CHANGED = "setting_changed"
+    TOOLS_CHANGED = "tools_changed"
+    TOOLS_REORDERED = "tools_reordered"
+    KEY_ORDER_CHANGED = "key_order_changed"
+    SYSTEM_CHANGED = "system_changed"
+    MESSAGES_CHANGED = "messages_changed"
+    HISTORY_TRIMMED = "history_trimmed"
+    THINKING_DROPPED = "thinking_dropped"
+    BREAKPOINT_ON_CHANGING_BLOCK = "breakpoint_on_changing_block"
+    NO_BREAKPOINT = "no_breakpoint"
+    BELOW_MINIMUM = "below_minimum"
+    LOOKBACK_EXCEEDED = "lookback_exceeded"
+    EXPIRED = "expired"
+    TTL_DOWNGRADED = "ttl_downgraded"
+    TTL_MIXED = "ttl_mixed"
+    CONCURRENT = "concurrent"
+    UNEXPLAINED = "unexplained"
+
+
+class Note(StrEnum):
+    FIRST_USE = "first_use"
+    COMPACTION = "compaction"
+    SERVER_TOOLS = "server_tools"
+    WARM_BEFORE_LOG = "warm_before_log"
+
+
+class How(StrEnum):
+    EDITED = "edited"
+    ADDED = "added"
+    REMOVED = "removed"
+    MOVED = "moved"
+    VOLATILE = "volatile"  # Only a time, an id or the like differs.
+    GREW = "grew"  # Text was appended to `system`.
+    HOISTED = "hoisted"  # A system message left `messages` for `system`.
+    RETURNED = "returned"  # A tool that had left came back.
+    FORKED = "forked"  # The same history under other tools and another system prompt.
+    SUMMARISED = "summarised"
+    BY_SERVER = "by_server"  # The request is intact; the API cleared part of it.
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """One difference from the reference call."""
+
+    cause: Cause
+    path: str
+    how: How = How.EDITED
+    slot: int = -1  # Where it takes effect in this call.
+    earlier_slot: int = -1  # Its counterpart in the reference call, if it has one.
+    subject: str = ""  # The tool's name, or the kind of volatile value.
+    field: str = ""  # Where in the block, such as `input_schema.properties`.
+    character: int | None = None  # From 0, in that field's text.
+    before: str = ""
+    after: str = ""
+
+
+class Bar(Struct, frozen=True, omit_defaults=True):
+    """Places along a call's row of the prefix map, in tokens."""
+
+    tools_end: int = 0
+    system_end: int = 0
+    breakpoints: tuple[tuple[int, Ttl], ...] = ()
+    change: int | None = None
+    events: tuple[tuple[int, str], ...] = ()  # Mid-conversation changes that arrive with this call.
+
+
+class Verdict(Struct, omit_defaults=True):
+    """Calls are named by ids that the caller of the replay chooses."""
+
+    call: int
+    conversation: int  # The id of its first call.
+    turn: int = 0  # How many calls of its line of descent came before.
+    started: float | None = None
+    model: str = ""
+    failed: bool = False
+    reference: int | None = None  # The call it should have reused.
+    follows: bool = False  # The reference is an earlier turn, not just a call with a like beginning.
+    continues: int | None = None  # The call whose `thread` this one continues.
+
+    observed: Usage | None = None
+    predicted: Usage | None = None
+    billed: Usage = Usage()  # What the map draws: the first pass as reported, or else the prediction.
+    read_through: str | None = None  # Predicted.
+    slots_read: int = 0  # As reported, where there is usage.
+
+    changes: tuple[Change, ...] = ()  # In cache order: the first breaks the cache, the rest would once it is mended.
+    cause: Cause | None = None
+    place: str | None = None  # The path that the cause is about.
+    paid_again: int = 0
+    idle: float | None = None  # Seconds since the lost entry, or else the reference, was last used.
+    notes: tuple[Note, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    bar: Bar = Bar()
+
+    # Dollars; None for a model without prices. Without usage they are estimates, and leave out the output.
+    cost: Decimal | None = None
+    input_cost: Decimal | None = None
+    predicted_input_cost: Decimal | None = None
+    avoidable: Decimal | None = None
+
+    # What later calls need to know of this one.
+    anchors: tuple[Anchor, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    ttl: Ttl = "5m"  # Of its last breakpoint.
+    hour_paid: int = 0  # Tokens whose 1h surcharge an earlier expiry already set against its saving.
+    departed_tools: tuple[str, ...] = ()
+
+    @property
+    def diverges_at(self) -> str | None:
+        return self.changes[0].path if self.changes else None
+
+    @property
+    def change(self) -> Change | None:
+        """The change that the cause is about, if it is about one."""
+        return next((change for change in self.changes if change.path == self.place), None) if self.cause else None
+
+    @property
+    def mispredicted(self) -> bool:
+        """The API read more or less than predicted, by over 2% of the prompt."""
+        if self.observed is None or self.predicted is None:
+            return False
+        return abs(self.billed.read - self.predicted.read) > 0.02 * self.billed.prompt
