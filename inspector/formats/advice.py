@@ -1,0 +1,40 @@
+"""What to tell someone whose file we cannot read."""
+
+import re
+
+from inspector.formats.records import Record
+
+_NATIVE = (
+    'Write one call a line: {"timestamp": "2026-12-01T09:00:00Z", "request": {"model": "...", "messages": [...]}, '
+    '"response": {"usage": {...}}}. A line needs "request" or "response"; the rest is optional.'
+)
+UNKNOWN = f"This is no log format that we know. {_NATIVE}"
+EMPTY = f"The file holds no records. {_NATIVE}"
+UNKNOWN_RECORD = "The record holds neither a request nor a response."
+
+_UNUSABLE = {
+    rb"\A\d{1,12}:\d{1,3}:[a-z_]+;": (
+        "This is a mitmproxy flow file. Convert it to HAR, and add that: mitmdump -nr x.flows --set hardump=x.har"
+    ),
+    rb"\[log_\w+\] sending request": (
+        "This is the TypeScript SDK's debug log, which prints [Array] in place of the prompt. Set ANTHROPIC_BASE_URL "
+        f"to the recorder's address and run the program again, or log the calls yourself. {_NATIVE}"
+    ),
+    rb"\ASQLite format 3\0": "This is a database. If it is claude-tap's, add the file that `claude-tap export` writes.",
+    rb"window\.claudeData": "This is claude-trace's viewer. Add the .jsonl file that lies beside it.",
+    rb"(?s)\A(PK\x03\x04|\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d|7z\xbc\xaf|.{257}ustar)": (
+        "Only zip and gzip are unpacked, and no archive inside another. Unpack this one first."
+    ),
+}
+
+
+def refuse_unusable(head: bytes) -> None:
+    """Raise ValueError if a file starts like one that we know of but cannot use."""
+    for sign, advice in _UNUSABLE.items():
+        if re.search(sign, head):
+            raise ValueError(advice)
+
+
+def is_unsupported(record: Record) -> bool:
+    """Helicone's and Vertex's exports resemble home-made logs, but we have no real one to check that reading against."""
+    return record.has("request_created_at", "request_properties") or record.has("logging_time", "api_method")

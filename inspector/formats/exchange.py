@@ -1,0 +1,168 @@
+"""Make a masked call, from an HTTP exchange or from what a reader found."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw
+
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.jsondata import as_dict, as_list, as_text, digest, dumps
+from inspector.engine.request import Request, Splitter
+from inspector.formats import converse
+from inspector.formats.limits import NESTING, LimitPassed, check_nesting, embedded, parse
+from inspector.formats.masking import harmless_headers, mask, mask_label, mask_url, mask_value
+from inspector.formats.replies import reply_of
+
+_MESSAGES_PATH = re.compile(
+    r"/v1/messages/?$|/publishers/anthropic/models/(?!count-tokens)[^/]+:(stream)?[rR]awPredict$"
+)
+_BEDROCK_PATH = re.compile(r"/model/(.+)/(invoke|converse)(-with-response-stream|-stream)?$")
+_BEDROCK_REGION = re.compile(r"//bedrock-runtime[\w-]*\.([\w-]+)\.amazonaws")
+# A profile or a provisioned model hides its vendor behind an id.
+_MAYBE_CLAUDE = re.compile(r"claude|anthropic|application-inference-profile|provisioned-model", re.IGNORECASE)
+_SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id": ?"([^"]+)"')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    """Headers may be a mapping or a list of pairs. Bodies may be bytes, text or parsed, but not compressed."""
+
+    url: str
+    method: str = "POST"
+    request_headers: Any = None
+    request_body: Any = None
+    status: int | None = None
+    response_headers: Any = None
+    response_body: Any = None  # JSON or an event stream.
+    started: datetime | None = None  # In UTC.
+    duration_ms: int | None = None
+    first_byte_ms: int | None = None
+    lost: frozenset[Loss] = frozenset()
+    source: Source = Source("", 0)  # noqa: RUF009
+
+
+def call_from(exchange: Exchange) -> Call | None:
+    """For one exchange. To build many calls that share content, keep a `CallBuilder`."""
+    return CallBuilder().from_exchange(exchange)
+
+
+class CallBuilder:
+    """Every call passes through here, so nothing leaves unmasked. One builder serves one thread."""
+
+    def __init__(self) -> None:
+        self._splitter = Splitter(clean=_checked_and_masked)
+
+    def from_exchange(self, exchange: Exchange) -> Call | None:
+        """None unless it is an attempt to create a message. Raises ValueError if neither body can be read."""
+        if exchange.method.upper() != "POST" or not creates_message(exchange.url):
+            return None
+        reply = reply_of(exchange.response_body)
+        try:
+            request = self._sent(exchange)
+        except ValueError as error:
+            if reply.message is None or isinstance(error, LimitPassed):
+                raise
+            request = None
+        region = _BEDROCK_REGION.search(exchange.url)
+        call = Call(
+            request=request,
+            response=reply.message,
+            cut_short=reply.cut_short,
+            status=status_of(exchange.status),
+            started=exchange.started,
+            duration_ms=exchange.duration_ms,
+            first_byte_ms=exchange.first_byte_ms,
+            url=exchange.url,
+            headers=headers_of(exchange.request_headers),
+            region=region[1] if region else "",
+            lost=exchange.lost,
+            source=exchange.source,
+        )
+        return self.finish(call, exchange.response_headers)
+
+    def _sent(self, exchange: Exchange) -> Request | None:
+        body = exchange.request_body
+        if body and (path := _BEDROCK_PATH.search(exchange.url)) and path[2] == "converse":
+            body = converse.request(as_dict(parse(body) if isinstance(body, bytes) else embedded(body)))
+        return self.request(body or None)
+
+    def request(self, body: Any) -> Request | None:
+        """Split and mask a body, given parsed or as JSON text."""
+        if body is None:
+            return None
+        if isinstance(body, str):
+            body = body.encode(errors="surrogatepass")
+        if not isinstance(body, dict | bytes | Raw):
+            raise ValueError("The request is not a JSON object.")
+        try:
+            return self._splitter.split(body) if isinstance(body, dict) else self._splitter.parse(body)
+        except RecursionError:
+            raise NESTING.refusal() from None
+
+    def finish(self, call: Call, response_headers: Any = None) -> Call:
+        """Mask a call whose request came from `request`, and fill in what its headers and its gaps imply."""
+        if call.request is None and call.response is None and call.status is None:
+            raise ValueError("The record holds neither a request nor a response.")
+        sent, answered = call.headers, headers_of(response_headers)
+        both = sent | answered
+        missing = {Loss.BODY: call.request, Loss.TIMES: call.started}
+        return replace(
+            call,
+            response=mask_value(call.response),
+            url=call.url and mask_url(call.url),
+            headers=harmless_headers(sent),
+            request_id=mask_label(
+                call.request_id or answered.get("request-id") or answered.get("x-amzn-requestid", "")
+            ),
+            session_id=mask_label(call.session_id or sent.get("x-claude-code-session-id") or _session_in_body(call)),
+            agent_id=mask_label(call.agent_id or sent.get("x-claude-code-agent-id", "")),
+            logged_model=mask_label(call.logged_model),
+            region=mask_label(call.region),
+            timeline="" if call.started else mask_label(call.timeline),
+            scope=mask_label(call.scope)
+            or scope_of(both.get("anthropic-organization-id"), both.get("anthropic-workspace-id")),
+            lost=call.lost | {loss for loss, value in missing.items() if value is None},
+        )
+
+
+def _checked_and_masked(span: bytes) -> bytes:
+    check_nesting(span, above=2)  # The body and its section.
+    return mask(span)
+
+
+def _session_in_body(call: Call) -> str:
+    found = _SESSION_IN_USER_ID.search(as_text(as_dict(call.settings.get("metadata")).get("user_id"))[:1000])
+    return found[1] or found[2] if found else ""
+
+
+def creates_message(url: str) -> bool:
+    path = url.partition("?")[0][-2000:]
+    on_bedrock = _BEDROCK_PATH.search(path)
+    return may_be_claude(on_bedrock[1]) if on_bedrock else bool(_MESSAGES_PATH.search(path))
+
+
+def may_be_claude(*names: Any) -> bool:
+    """For logs that mix vendors: whether any of these model and provider names points to Claude."""
+    return any(_MAYBE_CLAUDE.search(as_text(name)) for name in names)
+
+
+def scope_of(organization: Any, workspace: Any = None) -> str:
+    return digest(dumps([organization or "", workspace or ""]))[:8].hex() if organization or workspace else ""
+
+
+def status_of(value: Any) -> int | None:
+    return int(value) if type(value) in (int, str) and re.fullmatch(r"[1-5]\d\d", str(value)) else None
+
+
+def headers_of(given: Any) -> dict[str, str]:
+    """Lower-case the names and join repeated values. Takes a mapping, pairs, or HAR's objects."""
+    headers: dict[str, list[str]] = {}
+    for item in given.items() if isinstance(given, Mapping) else as_list(given):
+        match item:
+            case {"name": str(name), "value": value} | (str(name), value):
+                values = [str(one) for one in as_list(value) or [value] if isinstance(one, str | int)]
+                headers.setdefault(name.lower(), []).extend(values)
+    return {name: ",".join(values) for name, values in headers.items() if values}

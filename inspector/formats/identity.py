@@ -1,0 +1,146 @@
+"""Tell when two records are one call.
+
+A record that is imported again has the same fingerprint. Records from different logs have the same match key, pass
+`same_call`, and are `merged`. Equal bodies alone prove nothing, because people do resend the same request.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from datetime import timedelta
+
+from inspector.engine.call import Call, Loss
+from inspector.engine.jsondata import Json, as_list, as_text, digest, dumps
+from inspector.engine.request import Part, Request
+
+_CLOCK_SLACK = timedelta(seconds=2)
+_LONGEST_CALL = timedelta(minutes=10)
+_ABOUT_TIME = frozenset({Loss.TIMES})
+_LABELS = ("url", "request_id", "session_id", "agent_id", "logged_model", "scope", "region")
+_GAPS = (*_LABELS, "status", "batch", "after_compaction")
+
+
+def content_digest(call: Call) -> bytes:
+    facts = [call.started and call.started.timestamp(), call.duration_ms, call.status, call.timeline, call.response]
+    labels = [getattr(call, name) for name in _LABELS]
+    return digest(
+        dumps([*facts, *labels, sorted(call.headers.items())]) + (call.request.digest if call.request else b"")
+    )
+
+
+class Fingerprints:
+    """One instance serves one upload."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[bytes] = Counter()
+
+    def of(self, call: Call) -> bytes:
+        """Ask once for each call: a record that its file repeats is numbered, and so stays a call of its own."""
+        content = content_digest(call)
+        in_file = digest(content + dumps(call.source.file))
+        self._seen[in_file] += 1
+        return digest(content + b"%d" % self._seen[in_file])
+
+
+def match_key(call: Call) -> bytes | None:
+    """Output tokens are left out, since some logs note them before the reply ends."""
+    if not (provider_id := call.message_id or call.request_id):
+        return None
+    usage = call.usage and [call.usage.uncached, call.usage.read, call.usage.written]
+    model = call.model.id if call.model.known else as_text(call.reply.get("model")) or call.model_name
+    return digest(dumps([provider_id, model, usage]))
+
+
+def same_call(a: Call, b: Call) -> bool:
+    """For calls with equal match keys. A recorder's placeholder id is caught by the rest."""
+    if a.source.file == b.source.file and a.source.line != b.source.line:
+        return False
+    if a.request_id and b.request_id and a.request_id != b.request_id:
+        return False
+    return _times_agree(a, b) and _bodies_agree(a, b)
+
+
+def _times_agree(a: Call, b: Call) -> bool:
+    if not (a.started and b.started):
+        return True
+    (first, start), (second, later) = sorted([(a, a.started), (b, b.started)], key=lambda pair: pair[1])
+    # A log without the exact start notes some moment of the response.
+    unknown_length = _LONGEST_CALL if Loss.TIMES in second.lost else timedelta()
+    length = timedelta(milliseconds=first.duration_ms) if first.duration_ms else unknown_length
+    return later - start <= length + _CLOCK_SLACK
+
+
+def _bodies_agree(a: Call, b: Call) -> bool:
+    lost = a.lost | b.lost
+    if not (a.request and b.request) or lost & {Loss.TEXT, Loss.MARKERS, Loss.TOOLS}:
+        return True  # A format that loses these has also reshaped the rest.
+    if a.request.continues != b.request.continues:
+        return not (a.request.continues and b.request.continues)
+    return _prompt(a.request) == _prompt(b.request)
+
+
+def _prompt(request: Request) -> list[int]:
+    return [part.key for part in (*request.tools, *request.system, *request.messages) if not _is_billing(part)]
+
+
+def _is_billing(part: Part) -> bool:
+    """Claude Code's transcripts leave this block out."""
+    return any(as_text(block.value.get("text")).startswith("x-anthropic-billing-header:") for block in part.blocks[:1])
+
+
+def merged(a: Call, b: Call) -> Call:
+    """The fuller request, response and times, each with what goes with it. Gives `a` itself if `b` adds nothing."""
+    full, other = (b, a) if _request_rank(b) > _request_rank(a) else (a, b)
+    answered = max(a, b, key=_response_rank)
+    timed = max(a, b, key=_time_rank)
+    gaps: Json = {name: getattr(full, name) or getattr(other, name) for name in _GAPS}
+    call = replace(
+        full,
+        response=answered.response,
+        cut_short=answered.cut_short,
+        started=timed.started,
+        duration_ms=timed.duration_ms,
+        first_byte_ms=max(timed, a, b, key=lambda call: call.first_byte_ms is not None).first_byte_ms,
+        timeline=timed.timeline,
+        headers=other.headers | full.headers,
+        lost=(full.lost - _ABOUT_TIME) | (timed.lost & _ABOUT_TIME),
+        **gaps,
+    )
+    return a if all(getattr(call, field.name) == getattr(a, field.name) for field in fields(Call)) else call
+
+
+def _request_rank(call: Call) -> tuple[int, ...]:
+    request = call.request
+    return request is not None, -len(call.lost - _ABOUT_TIME), bool(call.headers), len(request.system) if request else 0
+
+
+def _response_rank(call: Call) -> tuple[int, ...]:
+    content = as_list(call.reply.get("content"))
+    output = call.usage.output if call.usage else 0
+    return not call.cut_short, len(content), Loss.THINKING not in call.lost, output, len(call.reply)
+
+
+def _time_rank(call: Call) -> tuple[bool, ...]:
+    is_exact = Loss.TIMES not in call.lost
+    return call.started is not None, is_exact, call.duration_ms is not None, call.first_byte_ms is not None
+
+
+def distinct(calls: Iterable[Call]) -> list[Call]:
+    """Each call once, where it first appeared."""
+    fingerprints = Fingerprints()
+    seen: set[bytes] = set()
+    places: dict[bytes, list[int]] = {}
+    kept: list[Call] = []
+    for call in calls:
+        if (fingerprint := fingerprints.of(call)) in seen:
+            continue
+        seen.add(fingerprint)
+        key = match_key(call)
+        candidates = places.setdefault(key, []) if key else []
+        place = next((place for place in candidates if same_call(kept[place], call)), None)
+        if place is None:
+            candidates.append(len(kept))
+            kept.append(call)
+        else:
+            kept[place] = merged(kept[place], call)
+    return kept

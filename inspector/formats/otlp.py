@@ -1,0 +1,29 @@
+"""OpenTelemetry's JSON encoding, which spans and log events share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+
+
+def items(export: Json, resources: str, scopes: str, kind: str) -> Iterator[tuple[Json, Json]]:
+    """Each span or log record of an export, with its attributes."""
+    for resource in map(as_dict, as_list(export.get(resources))):
+        for scope in map(as_dict, as_list(resource.get(scopes))):
+            for item in map(as_dict, as_list(scope.get(kind))):
+                yield item, _attributes(item.get("attributes"))
+
+
+def _attributes(pairs: Any) -> Json:
+    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in map(as_dict, as_list(pairs))}
+
+
+def _value(tagged: Any) -> Any:
+    match tagged:
+        case {"intValue": str(digits)} if digits.isdecimal() and len(digits) < 20:
+            return int(digits)
+        case {"arrayValue": array}:
+            return [_value(item) for item in as_list(as_dict(array).get("values"))]
+        case {"kvlistValue": pairs}:
+            return _attributes(as_dict(pairs).get("values"))
+    return next(iter(as_dict(tagged).values()), None)

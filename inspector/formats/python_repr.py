@@ -1,0 +1,51 @@
+"""Read a Python repr as data, by respelling it as JSON. Nothing in it is ever run."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from inspector.formats.limits import LimitPassed, parse
+
+_TOKEN = re.compile(
+    r"""(?P<text>b?(?:'(?:[^'\\]++|\\.|(?!))*+'|"(?:[^"\\]++|\\.|(?!))*+"))"""
+    r"|(?P<object><[^<>]{0,300}(?:<[^<>]{0,300}>[^<>]{0,300}){0,5}>)"  # Such as <function f at 0x7f>.
+    r"|(?P<number>-?\d[\d.e+-]*+)"
+    r"|(?P<name>[A-Za-z_][\w.]*+)(?P<use>[=(])?"
+    r"|(?P<mark>[()\[\]{}])"
+    r"""|(?P<cut>['"])"""
+)
+_CONSTANTS = {"True": "true", "False": "false", "nan": "NaN", "inf": "Infinity"}
+_CLOSERS = {"(": "]", "[": "]", "{": "}"}
+
+
+def load(text: str) -> Any:
+    """An object printed as `Name(field=value)` becomes a dict, and one that shows no data becomes None."""
+    closers: list[str] = []
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About odd escapes in the log's strings.
+            return parse(_TOKEN.sub(lambda token: _as_json(token, closers), text))
+    except LimitPassed:
+        raise
+    except (ValueError, SyntaxError, IndexError):
+        raise ValueError("The line is cut off, or holds an object that does not print as data.") from None
+
+
+def _as_json(token: re.Match[str], closers: list[str]) -> str:
+    if token["text"]:
+        return json.dumps(ast.literal_eval(token["text"].removeprefix("b")))
+    if token["use"] == "=":
+        return f'"{token["name"]}":'
+    if token["use"] == "(":
+        has_fields = re.compile(r"\w+=|\)").match(token.string, token.end())
+        closers.append("}" if has_fields else "]")
+        return "{" if has_fields else "["
+    if token["mark"] in _CLOSERS:
+        closers.append(_CLOSERS[token["mark"]])
+        return token["mark"].replace("(", "[")
+    if token["mark"]:
+        return closers.pop()
+    if token["cut"]:
+        raise ValueError("A string has no end.")
+    return token["number"] or _CONSTANTS.get(token["name"], "null")

@@ -1,0 +1,107 @@
+"""What every reader is given and gives back."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import Any, ClassVar, NamedTuple, ParamSpec
+
+from inspector.engine.call import Call, Source
+from inspector.formats import limits
+from inspector.formats.containers import UNREADABLE, Member, Unpacker, base_name, whole
+from inspector.formats.exchange import CallBuilder
+from inspector.formats.masking import mask_label
+from inspector.formats.records import Record
+
+# A record can hold any type in any place, so beside the refusals that readers word themselves come Python's own.
+BAD_RECORD = (*UNREADABLE, RecursionError, LookupError, TypeError, AttributeError, ArithmeticError)
+_Arguments = ParamSpec("_Arguments")
+
+
+class Skipped(NamedTuple):
+    file: str
+    line: int | None  # None when the whole file, or all the rest of it, is refused.
+    reason: str
+
+
+Outcome = Call | Skipped | None  # None stands for a record that is no message call.
+
+
+class Upload:
+    """What the files that are read together share."""
+
+    def __init__(self, members: Iterable[Member] = ()) -> None:
+        self.builder = CallBuilder()
+        self.unpacker = Unpacker()
+        self.joined: set[str] = set()  # Members that were read as part of another's record.
+        self._by_name = {_plain_name(member.name): member for member in members}
+
+    def companion(self, path: Any) -> bytes | None:
+        """The uploaded file with the same last name as a path in a log. The path itself is never opened."""
+        member = self._by_name.get(_plain_name(path)) if isinstance(path, str) else None
+        if member is None:
+            return None
+        try:
+            with closing(self.unpacker.chunks(member)) as chunks:
+                data = whole(chunks)
+            Record(b'{"":%b}' % data, Source("", 0))
+        except UNREADABLE:
+            return None  # It is then read as a file of its own, which reports what is wrong.
+        self.joined.add(member.name)
+        return data
+
+
+def _plain_name(path: str) -> str:
+    return base_name(path).removesuffix(".gz")
+
+
+class Reader:
+    """Reads one format of JSON records. One instance serves an upload."""
+
+    name: ClassVar[str]
+    joins_files: ClassVar[bool] = False  # Its calls come only when the upload ends.
+    has_other_records: ClassVar[bool] = False  # Unknown records in its files are bookkeeping, not damage.
+
+    def __init__(self, upload: Upload) -> None:
+        self.upload = upload
+        self.builder = upload.builder
+
+    def claims(self, record: Record) -> bool:
+        raise NotImplementedError
+
+    def read(self, record: Record) -> Iterable[Outcome]:
+        raise NotImplementedError
+
+    def flush(self) -> Iterable[Outcome]:
+        """The calls that waited for the end of the file, or of the upload if the reader joins files."""
+        return ()
+
+
+TextReader = Callable[[Iterator[bytes], str, Upload], Iterable[Outcome]]
+
+
+def attempt(
+    source: Source, read: Callable[_Arguments, Outcome], *args: _Arguments.args, **kwargs: _Arguments.kwargs
+) -> Outcome:
+    """Read one of several entries, so that a bad one costs only itself."""
+    try:
+        return read(*args, **kwargs)
+    except BAD_RECORD as error:
+        return Skipped(*source, reason_for(error))
+
+
+def reason_for(error: Exception) -> str:
+    match error:
+        case json.JSONDecodeError():
+            place = f"line {error.lineno} of the record, " * (error.lineno > 1) + f"column {error.colno}"
+            return f"This is not valid JSON: {error.msg.removesuffix(' at')} at {place}."
+        case UnicodeError():
+            return "The text has bytes that are not valid in its encoding. Save it as UTF-8."
+        case RecursionError():
+            return str(limits.NESTING.refusal())
+        case EOFError():
+            return "The compressed data is cut off."
+        case ValueError() | limits.UploadTooLarge():
+            return mask_label(str(error))
+        case _ if isinstance(error, UNREADABLE):
+            return f"The file cannot be read: {mask_label(str(getattr(error, 'strerror', None) or error))}."
+    return "A field of the record has an unexpected type."

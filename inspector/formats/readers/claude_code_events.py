@@ -1,0 +1,92 @@
+"""Claude Code's OpenTelemetry events: one for each call's usage and, if asked for, one for each body."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.jsondata import Json, as_dict, as_text
+from inspector.formats import otlp
+from inspector.formats.counts import with_usage
+from inspector.formats.exchange import scope_of, status_of
+from inspector.formats.limits import embedded, parse
+from inspector.formats.reader import Outcome, Reader, Upload, attempt
+from inspector.formats.readers.claude_code_bodies import agent_of
+from inspector.formats.records import Record
+from inspector.formats.times import milliseconds, moment, start_of
+
+_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens", "cache_creation_1h_tokens")
+
+
+class Events(Reader):
+    name = "Claude Code telemetry"
+    joins_files = True  # An exporter may start a new file between a call's events.
+    has_other_records = True
+
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload)
+        self._calls: list[tuple[Source, Json]] = []
+        self._requests: dict[str, Json] = {}
+        self._responses: dict[str, Json] = {}
+        self._unanswered: dict[str, Json] = {}
+
+    def claims(self, record: Record) -> bool:
+        return record.has("resourceLogs")
+
+    def read(self, record: Record) -> Iterable[Outcome]:
+        for _, event in otlp.items(record.value, "resourceLogs", "scopeLogs", "logRecords"):
+            thread = str([event.get(name) for name in ("session.id", "query_source", "model")])
+            match as_text(event.get("event.name")).removeprefix("claude_code."):
+                case "api_request_body":
+                    self._requests[as_text(event.get("request_body_id"))] = self._with_file(event)
+                    # Older versions have no id to join on. Then order decides, unless two calls were open at once.
+                    self._unanswered[thread] = {} if thread in self._unanswered else event
+                case "api_response_body":
+                    self._responses[as_text(event.get("request_id"))] = self._with_file(event)
+                case "api_request" | "api_error":
+                    self._calls.append((record.source, event | {"sent": self._unanswered.pop(thread, {})}))
+                case _:
+                    yield None
+
+    def _with_file(self, event: Json) -> Json:
+        """Note the body's file as spoken for now, before the upload comes to it."""
+        self.upload.companion(event.get("body_ref"))
+        return event
+
+    def flush(self) -> Iterator[Outcome]:
+        return (attempt(source, self._call, event, source) for source, event in self._calls)
+
+    def _call(self, event: Json, source: Source) -> Call:
+        request_id = as_text(event.get("request_id"))
+        answered = self._responses.get(request_id, {}) if request_id else {}
+        body_id = as_text(answered.get("request_body_id"))
+        body = self._body(self._requests.get(body_id, {}) if body_id else event["sent"])
+        reply = self._body(answered) or ({"id": answered["message.id"]} if "message.id" in answered else {})
+        if "error" in event:
+            reply = {"type": "error", "error": {"type": "error", "message": event["error"]}}
+        duration = milliseconds(event.get("duration_ms"))
+        call = Call(
+            request=self.builder.request(body),
+            response=with_usage(reply, *(_number(event.get(name)) for name in _COUNTS)),
+            status=status_of(event.get("status_code")),
+            started=start_of(moment(event.get("event.timestamp")), duration),
+            duration_ms=duration,
+            first_byte_ms=milliseconds(event.get("ttft_ms")),
+            request_id=request_id,
+            session_id=as_text(event.get("session.id")),
+            agent_id=agent_of(event.get("query_source")),
+            logged_model=as_text(event.get("model")),
+            scope=scope_of(event.get("organization.id")),
+            lost=frozenset({Loss.THINKING} if body else ()),
+            source=source,
+        )
+        return self.builder.finish(call)
+
+    def _body(self, event: Json) -> Json | None:
+        """An inline body that was cut is no longer JSON, and counts as missing."""
+        in_file = self.upload.companion(event.get("body_ref"))
+        return as_dict(parse(in_file) if in_file else embedded(event.get("body"))) or None
+
+
+def _number(value: Any) -> Any:
+    """Older versions send counts as strings."""
+    return int(value) if isinstance(value, str) and value.isdecimal() else value

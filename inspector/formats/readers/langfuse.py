@@ -1,0 +1,103 @@
+"""Langfuse's exports of observations, as JSON or CSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+from inspector.engine.usage import count
+from inspector.formats import limits, openai
+from inspector.formats.containers import lines
+from inspector.formats.counts import first_of, with_usage
+from inspector.formats.exchange import CallBuilder, may_be_claude
+from inspector.formats.limits import embedded
+from inspector.formats.reader import Outcome, Reader, Upload, attempt
+from inspector.formats.records import Record
+from inspector.formats.replies import reply_of
+from inspector.formats.times import between, moment
+
+CSV_SIGN = re.compile(rb"(?m)^(?=[\w\",; \t]*\btrace_?[iI]d\b)(?=[\w\",; \t]*\bstart_?[tT]ime\b)[\w\",; \t]+\r?$")
+
+
+class Langfuse(Reader):
+    name = "Langfuse export"
+
+    def claims(self, record: Record) -> bool:
+        return record.has("type", "traceId", "startTime") or record.has("type", "trace_id", "start_time")
+
+    def read(self, record: Record) -> Iterable[Outcome]:
+        yield _call(record.value, record.source, self.builder)
+
+
+def read_csv(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Outcome]:
+    csv.field_size_limit(limits.RECORD.most)
+    text = lines(chunks)
+    header = next(line for line in text if CSV_SIGN.match(line)).decode()
+    delimiter = max(",;\t", key=header.count)
+    names = next(csv.reader([header], delimiter=delimiter))
+    rows = csv.DictReader((line.decode() for line in text), names, delimiter=delimiter)
+    try:
+        for number, row in enumerate(rows, 1):
+            source = Source(file, number)
+            yield attempt(source, _row, row, source, upload.builder)
+    except csv.Error as error:
+        raise ValueError(f"The CSV is damaged, or a field is past the limit of {limits.RECORD.name}.") from error
+
+
+def _row(row: Json, source: Source, builder: CallBuilder) -> Call | None:
+    if None in row or None in row.values():
+        raise ValueError("The row does not have as many fields as the header.")
+    return _call({name: value for name, value in row.items() if value}, source, builder)
+
+
+def _call(observation: Json, source: Source, builder: CallBuilder) -> Call | None:
+    entry = {name.replace("_", "").lower(): value for name, value in observation.items()}
+    model = as_text(first_of(entry, "model", "providedmodelname"))
+    if entry.get("type") != "GENERATION" or not may_be_claude(model):
+        return None
+    body, lost = _request(entry, model)
+    started = moment(entry.get("starttime"))
+    call = Call(
+        request=builder.request(body),
+        response=_response(entry),
+        started=started,
+        duration_ms=between(started, moment(entry.get("endtime"))),
+        first_byte_ms=between(started, moment(entry.get("completionstarttime"))),
+        session_id=as_text(entry.get("sessionid")),
+        logged_model=model,
+        lost=frozenset(lost),
+        source=source,
+    )
+    return builder.finish(call)
+
+
+def _request(entry: Json, model: str) -> tuple[Json | None, set[Loss]]:
+    """The input is whatever the integration sent: at best the whole request, often only its messages."""
+    given = embedded(entry.get("input"))
+    body = given if isinstance(given, dict) else {"messages": given}
+    messages = as_list(body.get("messages"))
+    if not messages or not all("role" in as_dict(message) for message in messages):
+        return None, set()
+    if "model" in body and "max_tokens" in body:
+        return openai.request(body), set()
+    lost = {Loss.SETTINGS}
+    lost |= set() if "tools" in body else {Loss.TOOLS}
+    lost |= set() if "cache_control" in str(given) else {Loss.MARKERS}
+    return openai.request({"model": model} | as_dict(embedded(entry.get("modelparameters"))) | body), lost
+
+
+def _response(entry: Json) -> Json:
+    usage = as_dict(embedded(entry.get("usagedetails")))
+    if entry.get("level") == "ERROR" and not any(usage.values()):
+        return {"type": "error", "error": {"type": "error", "message": entry.get("statusmessage")}}
+    output = embedded(entry.get("output"))
+    message = reply_of(output).message if "usage" in as_dict(output) else None
+    read = first_of(usage, "input_cached_tokens", "input_cache_read", "cache_read_input_tokens")
+    written_1h = usage.get("input_cache_creation_1h")
+    written = count(first_of(usage, "input_cache_creation", "input_cache_write", "cache_creation_input_tokens"))
+    written += count(usage.get("input_cache_creation_5m")) + count(written_1h)
+    uncached, reply_tokens = first_of(usage, "input", "input_tokens"), first_of(usage, "output", "output_tokens")
+    if count(read) + written and usage.get("total") == count(uncached) + count(reply_tokens):
+        uncached = max(0, count(uncached) - count(read) - written)  # The total shows that this count included them.
+    return with_usage(message, uncached, read, written, reply_tokens, written_1h)

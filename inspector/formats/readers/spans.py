@@ -1,0 +1,166 @@
+"""OpenTelemetry spans in the OpenInference and GenAI conventions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+from inspector.formats import openai, otlp
+from inspector.formats.counts import first_of, uncached_part, with_usage
+from inspector.formats.exchange import may_be_claude, scope_of, status_of
+from inspector.formats.identity import merged, same_call
+from inspector.formats.limits import embedded
+from inspector.formats.reader import Outcome, Reader, Upload, attempt
+from inspector.formats.records import Record
+from inspector.formats.replies import reply_of
+from inspector.formats.times import between, milliseconds, moment
+
+_MODEL = ("gen_ai.request.model", "llm.request.model_name", "llm.model_name", "gen_ai.response.model")
+_TOTAL = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_READ = (
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.usage.cache_read_input_tokens",
+    "llm.token_count.prompt_details.cache_read",
+)
+_WRITTEN = (
+    "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens",
+    "llm.token_count.prompt_details.cache_write",
+)
+_FAILED = (2, "STATUS_CODE_ERROR")
+
+
+class Spans(Reader):
+    name = "OpenTelemetry spans"
+    has_other_records = True
+
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload)
+        self._calls: list[Call] = []
+        self._places: dict[str, int] = {}
+        self._spans = 0
+
+    def claims(self, record: Record) -> bool:
+        return record.has("resourceSpans")
+
+    def read(self, record: Record) -> Iterable[Outcome]:
+        for span, attributes in otlp.items(record.value, "resourceSpans", "scopeSpans", "spans"):
+            self._spans += 1
+            source = Source(record.source.file, self._spans)
+            outcome = attempt(source, self._call, span, attributes, source)
+            if isinstance(outcome, Call):
+                self._keep(outcome)
+            else:
+                yield outcome
+
+    def _keep(self, call: Call) -> None:
+        """Two instrumentations in one application log each call twice."""
+        place = self._places.get(call.message_id) if call.message_id else None
+        if place is not None and same_call(self._calls[place], replace(call, source=self._calls[place].source)):
+            self._calls[place] = merged(self._calls[place], call)
+        else:
+            self._places[call.message_id] = len(self._calls)
+            self._calls.append(call)
+
+    def flush(self) -> Iterator[Outcome]:
+        calls, self._calls, self._places, self._spans = self._calls, [], {}, 0
+        return iter(calls)
+
+    def _call(self, span: Json, attributes: Json, source: Source) -> Call | None:
+        if not _creates_message(span, attributes):
+            return None
+        body, lost = _request(attributes)
+        started = moment(span.get("startTimeUnixNano"))
+        betas = ",".join(map(as_text, as_list(attributes.get("anthropic.beta"))))
+        call = Call(
+            request=self.builder.request(body),
+            response=_response(attributes, as_dict(span.get("status"))),
+            status=status_of(attributes.get("http.response.status_code")),
+            started=started,
+            duration_ms=between(started, moment(span.get("endTimeUnixNano"))),
+            first_byte_ms=milliseconds(attributes.get("gen_ai.response.time_to_first_chunk"), 1000),
+            url=as_text(attributes.get("url.full")),
+            headers={"anthropic-beta": betas} if betas else {},
+            request_id=as_text(attributes.get("anthropic.request.id")),
+            session_id=as_text(first_of(attributes, "session.id", "gen_ai.conversation.id")),
+            logged_model=as_text(first_of(attributes, *_MODEL)),
+            scope=scope_of(attributes.get("anthropic.organization.id"), attributes.get("anthropic.workspace.id")),
+            lost=frozenset(lost),
+            source=source,
+        )
+        return self.builder.finish(call)
+
+
+def _creates_message(span: Json, attributes: Json) -> bool:
+    """An agent's own span names the model too, and may sum the usage of its calls."""
+    return (
+        may_be_claude(*(attributes.get(name) for name in _MODEL))
+        and attributes.get("gen_ai.operation.name", "chat") in ("chat", "text_completion", "generate_content")
+        and attributes.get("openinference.span.kind", "LLM") == "LLM"
+        and "count_tokens" not in as_text(span.get("name"))
+    )
+
+
+def _request(attributes: Json) -> tuple[Json | None, set[Loss]]:
+    arguments = as_dict(embedded(attributes.get("input.value")))
+    if "messages" in arguments:
+        return openai.request(
+            {name: value for name, value in arguments.items() if not name.startswith("extra_")}
+        ), set()
+    messages = as_list(embedded(attributes.get("gen_ai.input.messages")))
+    if not messages:
+        return None, set()
+    body = {"model": first_of(attributes, *_MODEL), "max_tokens": attributes.get("gen_ai.request.max_tokens")}
+    lost = {Loss.MARKERS, Loss.SETTINGS, Loss.THINKING}
+    if tools := as_list(embedded(attributes.get("gen_ai.tool.definitions"))):
+        body["tools"] = tools
+    else:
+        lost.add(Loss.TOOLS)
+    if system := embedded(attributes.get("gen_ai.system_instructions")):
+        body["system"] = list(map(_block, system)) if isinstance(system, list) else system
+    if attributes.get("anthropic.content.truncated") or isinstance(system, str):
+        lost.add(Loss.TEXT)
+    return openai.request(body | {"messages": list(map(_message, messages))}), lost
+
+
+def _message(message: Any) -> Json:
+    role = as_dict(message).get("role")
+    return {"role": "user" if role == "tool" else role, "content": list(map(_block, as_list(message.get("parts"))))}
+
+
+def _block(part: Any) -> Any:
+    match part:
+        case {"type": "text", "content": text}:
+            return {"type": "text", "text": text}
+        case {"type": "reasoning", "content": text}:
+            return {"type": "thinking", "thinking": text}
+        case {"type": "tool_call"}:
+            arguments = as_dict(embedded(part.get("arguments")))
+            return {"type": "tool_use", "id": part.get("id"), "name": part.get("name"), "input": arguments}
+        case {"type": "tool_call_response"}:
+            return {
+                "type": "tool_result",
+                "tool_use_id": part.get("id"),
+                "content": first_of(part, "response", "result"),
+            }
+    return part
+
+
+def _response(attributes: Json, status: Json) -> Json:
+    total, read, written = (first_of(attributes, *names) for names in (_TOTAL, _READ, _WRITTEN))
+    if total is None and status.get("code") in _FAILED:
+        return {"type": "error", "error": {"type": attributes.get("error.type"), "message": status.get("message")}}
+    known = {
+        "id": attributes.get("gen_ai.response.id"),
+        "model": attributes.get("gen_ai.response.model"),
+        "stop_reason": attributes.get("anthropic.message.stop_reason"),
+    }
+    for answer in as_list(embedded(attributes.get("gen_ai.output.messages")))[:1]:
+        known["content"] = _message(answer)["content"]
+    message = reply_of(attributes.get("output.value")).message or {name: item for name, item in known.items() if item}
+    written_1h = attributes.get("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
+    uncached = uncached_part(total, read, written)
+    return with_usage(message, uncached, read, written, first_of(attributes, *_OUTPUT), written_1h)

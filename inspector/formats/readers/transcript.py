@@ -1,0 +1,118 @@
+"""Claude Code's transcripts: usage for every version, and the requests too for those that record them."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+from inspector.formats.reader import Outcome, Reader, Upload, attempt
+from inspector.formats.readers.claude_code_bodies import agent_of
+from inspector.formats.readers.transcript_requests import RequestRecords
+from inspector.formats.records import Record
+from inspector.formats.times import between, moment
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class _Line(NamedTuple):
+    time: datetime | None
+    source: Source
+    fields: Json
+
+
+class Transcript(Reader):
+    name = "Claude Code transcript"
+    has_other_records = True
+
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload)
+        self._start_file()
+
+    def _start_file(self) -> None:
+        self._replies: defaultdict[str, list[_Line]] = defaultdict(list)  # A line for each block, by message id.
+        self._compactions: list[_Line] = []
+        self._requests = RequestRecords(self.upload.unpacker)
+        self._unanswered = ""
+
+    def claims(self, record: Record) -> bool:
+        return record.has("type", "sessionId") or record.has("type", "leafUuid") or record.has("type", "snapshot")
+
+    def read(self, record: Record) -> Iterable[Outcome]:
+        kind = record.get("type")
+        if kind == "assistant":
+            return self._reply_line(_line(record))
+        if kind == "system" and record.get("subtype") == "compact_boundary":
+            self._compactions.append(_line(record))
+        elif kind == "api-request":
+            self._unanswered = as_text(record.get("id"))
+        self._requests.take(kind, record)
+        return [None]
+
+    def _reply_line(self, line: _Line) -> Iterable[Outcome]:
+        message = as_dict(line.fields.get("message"))
+        if not message or message.get("model") == "<synthetic>":  # An error that Claude Code made up itself.
+            return [None]
+        line.fields.setdefault("requestRef", self._unanswered)
+        self._unanswered = ""
+        self._requests.end_user_run()
+        self._replies[as_text(message.get("id")) or str(line.source.line)].append(line)
+        return ()
+
+    def flush(self) -> Iterator[Outcome]:
+        replies = sorted((sorted(lines, key=_order) for lines in self._replies.values()), key=lambda r: _order(r[0]))
+        for lines in replies:
+            self._requests.take_reply(_message(lines))
+        threads: defaultdict[tuple[str, str], list[_Line]] = defaultdict(list)
+        for lines in replies:
+            threads[_thread(lines[0])].append(lines[0])
+        after_compaction = set()
+        for boundary in self._compactions:
+            thread = threads[_thread(boundary)]
+            place = bisect_left(thread, _order(boundary), key=_order)
+            after_compaction |= {line.source for line in thread[place : place + 1]}
+        for lines in replies:
+            yield attempt(lines[0].source, self._call, lines, lines[0].source in after_compaction)
+        self._start_file()
+
+    def _call(self, lines: list[_Line], after_compaction: bool) -> Call:
+        first = lines[0]
+        sent = self._requests.record(as_text(first.fields["requestRef"]))
+        started = moment(sent.get("timestamp"))
+        session, agent = _thread(first)
+        call = Call(
+            request=self.builder.request(self._requests.body(sent)),
+            response=_message(lines),
+            started=started or first.time,
+            duration_ms=between(started, lines[-1].time),
+            request_id=as_text(first.fields.get("requestId")),
+            session_id=session,
+            agent_id=agent or agent_of(sent.get("querySource")),
+            after_compaction=after_compaction,
+            lost=frozenset(() if started else {Loss.TIMES}),
+            source=first.source,
+        )
+        return self.builder.finish(call)
+
+
+def _line(record: Record) -> _Line:
+    return _Line(moment(record.value.get("timestamp")), record.source, record.value)
+
+
+def _order(line: _Line) -> tuple[datetime, int, int]:
+    index = line.fields.get("apiBlockIndex")
+    return line.time or _NEVER, index if isinstance(index, int) else 0, line.source.line
+
+
+def _thread(line: _Line) -> tuple[str, str]:
+    agent = as_text(line.fields.get("agentId")) or "sidechain"
+    return as_text(line.fields.get("sessionId")), agent if line.fields.get("isSidechain") else ""
+
+
+def _message(lines: list[_Line]) -> Json:
+    """Each line repeats the usage, and the last has the final count. A resumed session may repeat whole lines."""
+    once = {as_text(line.fields.get("uuid")) or str(line.source.line): line.fields["message"] for line in lines}
+    content = [block for message in once.values() for block in as_list(message.get("content"))]
+    return as_dict(lines[-1].fields["message"]) | {"content": content}

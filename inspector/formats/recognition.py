@@ -1,0 +1,144 @@
+"""Tell a format by its content, and hand each record to its reader."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from inspector.engine.call import Source
+from inspector.engine.jsondata import as_dict, as_list, dumps
+from inspector.formats import advice, limits, native
+from inspector.formats.reader import BAD_RECORD, Outcome, Reader, Skipped, TextReader, Upload, reason_for
+from inspector.formats.readers import (
+    batches,
+    bedrock,
+    claude_code_bodies,
+    claude_code_events,
+    claude_tap,
+    claude_trace,
+    curl,
+    har,
+    home_made,
+    langfuse,
+    litellm,
+    sdk_debug,
+    spans,
+    transcript,
+    vcr,
+)
+from inspector.formats.records import Damage, Record, records
+
+# The first to claim a record reads it, so the most lenient comes last.
+_READERS: list[type[Reader]] = [
+    native.Native,
+    har.Har,
+    claude_trace.ClaudeTrace,
+    claude_tap.ClaudeTap,
+    transcript.Transcript,
+    claude_code_bodies.BodyIndex,
+    claude_code_events.Events,
+    spans.Spans,
+    bedrock.Bedrock,
+    litellm.LiteLlm,
+    langfuse.Langfuse,
+    batches.Batches,
+    vcr.JsonCassette,
+    home_made.HomeMade,
+]
+_TEXT_READERS: list[tuple[str, re.Pattern[bytes], TextReader]] = [
+    (vcr.NAME, vcr.SIGN, vcr.read),
+    (sdk_debug.NAME, sdk_debug.SIGN, sdk_debug.read),
+    (curl.NAME, curl.SIGN, curl.read),
+    (langfuse.Langfuse.name, langfuse.CSV_SIGN, langfuse.read_csv),
+]
+_LISTS = ("entries", "requests", "events", "logEvents", "records", "calls", "logs", "data", "items", "results")
+_HEAD = 2**17
+
+
+class Recognizer:
+    def __init__(self, upload: Upload) -> None:
+        self.formats: dict[str, str] = {}  # By file, from its first known record.
+        self._upload = upload
+        self._readers = [kind(upload) for kind in _READERS]
+        self._waiting: set[str] = set()
+        self._has_other_records = False
+
+    def read(self, chunks: Iterator[bytes], file: str) -> Iterable[Outcome]:
+        """Raises ValueError, with advice, for a file that is of no use."""
+        head = next(chunks, b"")
+        chunks = chain([head], chunks)
+        if not head.lstrip().startswith(b"{"):
+            for name, sign, read in _TEXT_READERS:
+                if sign.search(head, 0, _HEAD):
+                    self.formats[file] = name
+                    return read(chunks, file, self._upload)
+            advice.refuse_unusable(head[:_HEAD])
+        self._has_other_records = False
+        return self._json(chunks, file)
+
+    def _json(self, chunks: Iterator[bytes], file: str) -> Iterator[Outcome]:
+        unknown: list[Record | Damage] = []  # What these mean depends on the format, if the file turns out to have one.
+        bad_in_a_row = 0
+        for record in chain.from_iterable(map(self._unwrapped, records(chunks, file))):
+            if isinstance(record, Record) and (reader := self._reader_of(record)):
+                bad_in_a_row = 0
+                yield from map(self._unread, unknown, [file] * len(unknown))
+                unknown.clear()
+                yield from self._outcomes(reader, record)
+                continue
+            bad_in_a_row += not (self._has_other_records and isinstance(record, Record))
+            if file in self.formats:
+                limits.BAD_RECORDS.check(bad_in_a_row)
+                yield self._unread(record, file)
+            elif bad_in_a_row > limits.BAD_RECORDS.most:
+                break
+            else:
+                unknown.append(Record(b"{}", record.source) if isinstance(record, Record) else record)
+        if file not in self.formats:
+            damaged = [record for record in unknown if isinstance(record, Damage) and record.error]
+            yield from (self._unread(record, file) for record in damaged[:3])
+            if not damaged or len(damaged) < len(unknown):
+                raise ValueError(advice.UNKNOWN if unknown else advice.EMPTY)
+
+    def _claimant(self, record: Record) -> Reader | None:
+        return None if advice.is_unsupported(record) else next((r for r in self._readers if r.claims(record)), None)
+
+    def _reader_of(self, record: Record) -> Reader | None:
+        if reader := self._claimant(record):
+            self.formats.setdefault(record.source.file, reader.name)
+            self._has_other_records |= reader.has_other_records
+            if reader.joins_files:
+                self._waiting.add(record.source.file)
+        return reader
+
+    def _unwrapped(self, record: Record | Damage) -> Iterable[Record | Damage]:
+        """The records in a document that only lists them, or the record itself."""
+        if isinstance(record, Damage) or record.spans.keys().isdisjoint(("log", *_LISTS)) or self._claimant(record):
+            return [record]
+        try:
+            document = as_dict(record.value.get("log")) or record.value
+        except ValueError as error:
+            return [Damage(record.source.line, error)]
+        if not (items := next(filter(None, (as_list(document.get(name)) for name in _LISTS)), None)):
+            return [record]
+        file = record.source.file
+        return (Record(dumps(as_dict(item)), Source(file, number)) for number, item in enumerate(items, 1))
+
+    def _outcomes(self, reader: Reader, record: Record) -> Iterator[Outcome]:
+        try:
+            yield from reader.read(record)
+        except BAD_RECORD as error:
+            yield Skipped(*record.source, reason_for(error))
+
+    def _unread(self, record: Record | Damage, file: str) -> Outcome:
+        if isinstance(record, Damage):
+            return Skipped(file, record.line, reason_for(record.error) if record.error else "The line is not JSON.")
+        return None if self._has_other_records else Skipped(*record.source, advice.UNKNOWN_RECORD)
+
+    def is_waiting(self, file: str) -> bool:
+        return file in self._waiting
+
+    def end_file(self) -> Iterator[Outcome]:
+        return chain.from_iterable(reader.flush() for reader in self._readers if not reader.joins_files)
+
+    def end_upload(self) -> Iterator[Outcome]:
+        return chain.from_iterable(reader.flush() for reader in self._readers if reader.joins_files)
