@@ -14,6 +14,8 @@ COMMANDS = {
     "export": "Write the stored calls as a native log.",
     "demo": "Load synthetic traffic to look around in.",
     "worker": "Run background jobs, when REDIS_URL is set.",
+    "addowner": "Make someone an owner, and turn sign-in on.",
+    "resetlink": "Print a link that sets someone's password.",
 }
 # Django's commands that must find the database as it is, or need none.
 WITHOUT_MIGRATING = {"check", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
@@ -81,7 +83,7 @@ def _manage(name: str, arguments: list[str]) -> int:
 
 
 def _usage() -> str:
-    commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
     return (
         f"usage: {PROGRAM} COMMAND [options]\n\n{commands}\n\n"
         f"`{PROGRAM} COMMAND --help` lists a command's options. Django's own commands work too."

@@ -10,8 +10,9 @@ from django.db.models.functions import Now
 
 from inspector.jobs.broker import send
 from inspector.jobs.handlers import HANDLERS
-from inspector.jobs.models import Job, JobError, JobStopped, lease, storable
+from inspector.jobs.models import Job, JobError, JobStopped, lease
 from inspector.projects.models import Project
+from inspector.projects.text import storable
 
 logger = logging.getLogger(__name__)
 

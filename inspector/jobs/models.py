@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models.functions import Now
 
 from inspector.projects.models import Project
+from inspector.projects.text import storable
 
 REPORT_EVERY_SECONDS = 0.25
 
@@ -100,8 +101,3 @@ def worker_alive(queue: str | None = None) -> bool:
     """Whether some worker takes jobs from this queue, or from any."""
     recent = Heartbeat.objects.filter(at__gt=Now() - lease())
     return (recent.filter(queue=queue) if queue else recent).exists()
-
-
-def storable(text: str) -> str:
-    """A stage or an error may quote a log, and databases refuse NUL and lone surrogates."""
-    return text.encode(errors="replace").decode().replace("\0", "?")

@@ -73,6 +73,18 @@ def visible_projects(request: HttpRequest) -> QuerySet[Project]:
     return Project.objects.none() if is_team() else Project.objects.all()
 
 
+def may_create_project(request: HttpRequest) -> bool:
+    """Someone who was removed from their last project keeps an account, but no use of the server."""
+    return visible_projects(request).exists()
+
+
+def may_reset_password(owner: User, user: User) -> bool:
+    """A reset link hands over an account, so its maker must already own everything that the account can reach."""
+    owned = Project.objects.filter(memberships__user=owner, memberships__role=Role.OWNER)
+    within_reach = user.memberships.filter(project__in=owned).exclude(role=Role.OWNER).count()
+    return 0 < within_reach == user.memberships.count()
+
+
 def needs(permission: Permission) -> Callable[[View], View]:
     """Guard a route under `/p/<slug:project>/`, and give its view the `Project` in place of the slug.
 

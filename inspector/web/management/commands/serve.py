@@ -12,7 +12,7 @@ from waitress.server import create_server
 
 from inspector.jobs.locks import Busy, exclusive
 from inspector.jobs.worker import Worker
-from inspector.projects import team
+from inspector.projects import links, team
 from inspector.web.lifetime import run_until_stopped
 from inspector.web.middleware import is_loopback
 
@@ -45,6 +45,8 @@ class Command(BaseCommand):
             call_command("demo")
         worker = None if settings.REDIS_URL else Worker().start()
         threading.Thread(target=_web_server(listener).run, name="web", daemon=True).start()
+        if team.is_team() and (path := links.first_owner_path()):
+            self.stdout.write(f"Make the first owner's account with this one-time link: {address}{path}")
         self.stdout.write(f"Prefix Inspector is running at {address}/ (Ctrl-C stops it)")
         self.stdout.flush()
         connection.close()

@@ -1,0 +1,26 @@
+"""The activity log: who did what in a project."""
+
+from enum import StrEnum
+
+from django.contrib.auth.models import User
+
+from inspector.projects.models import Activity, Project
+from inspector.projects.text import storable
+
+
+class ActivityKind(StrEnum):
+    LIVE_SEND = "Live send"
+    APPROVAL = "Approval"
+    DELETION = "Deletion"
+    MEMBERS = "Members"
+    SETTINGS = "Settings"
+    TOKENS = "Tokens"
+
+
+def record_activity(project: Project, actor: User | None, kind: ActivityKind, summary: str, url: str = "") -> Activity:
+    """Add a line, such as "Deleted the upload a.har". It is kept for ever, so it must not quote a prompt.
+
+    There is no actor for a command, or for someone working alone.
+    """
+    name = actor.get_username() if actor else ""
+    return project.activities.create(actor=name, kind=kind, summary=storable(summary), url=url)

@@ -1,0 +1,73 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import User
+from django.core.validators import RegexValidator
+
+from inspector.projects.models import Project, Role, Scope
+
+PASSWORD_HELP = "At least 10 characters, and not a common password."
+
+
+class SignUpForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields["username"].help_text = "Your team sees it beside your comments. Letters, digits and @ . + - _"
+        self.fields["password1"].help_text = PASSWORD_HELP
+        self.fields["password2"].help_text = ""
+
+
+class NewPasswordForm(auth_forms.SetPasswordForm):  # type: ignore[type-arg]
+    def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
+        super().__init__(user, *arguments, **options)
+        self.fields["new_password1"].help_text = PASSWORD_HELP
+        self.fields["new_password2"].help_text = ""
+
+
+class ChangePasswordForm(NewPasswordForm, auth_forms.PasswordChangeForm):
+    pass
+
+
+class NewProjectForm(forms.Form):
+    name = forms.CharField(max_length=80)
+
+
+class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    monthly_cap_usd = forms.DecimalField(
+        label="Monthly cap, in US dollars",
+        help_text="The most that live sends may cost in a calendar month (UTC). Leave it empty for no cap.",
+        required=False,
+        min_value=0,
+        max_digits=10,
+        decimal_places=2,
+    )
+
+    class Meta:
+        model = Project
+        fields = ["name", "monthly_cap_usd", "live_senders"]
+        labels = {"live_senders": "Who may send live"}
+
+
+class ApiKeyForm(forms.Form):
+    api_key = forms.CharField(
+        label="New API key",
+        help_text="It is stored encrypted, and never shown again.",
+        max_length=2000,
+        widget=forms.PasswordInput(attrs={"autocomplete": "off"}),
+        validators=[RegexValidator(r"^[!-~]+\Z", "A key has no spaces or special characters. Copy it again.")],
+    )
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.EDITOR)
+
+
+class InvitationForm(RoleForm):
+    note = forms.CharField(label="Who is it for?", max_length=80, required=False)
+    field_order = ["note", "role"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What is it for?", max_length=80)
+    scope = forms.ChoiceField(label="It can", choices=Scope.choices, initial=Scope.API)
