@@ -5,6 +5,8 @@
 RECORDINGS holds native logs with usage, at any depth, each named `<repository>--<anything>.jsonl`.
 """
 
+# ruff: noqa: C408 (the tables of priors read best as keywords)
+
 import argparse
 from collections import Counter
 from collections.abc import Iterator
@@ -21,33 +23,32 @@ from inspector.engine.prefix import Prefix
 from inspector.engine.request import Request
 from inspector.engine.token_features import BUILT_IN, EXACT, block_features
 from inspector.engine.tokens import WEIGHTS_FILE, generations, image_tier_of, request_features
-from inspector.engine.usage import Usage
 
 Weights = dict[str, float]
 
 OLDER, NEWER = "pre-4.7", "4.7+"
 LONG_PROMPT = 1024
 # A weight stays near its prior unless the recordings say otherwise, since many features are rare in them.
-PULL = 0.05
-TEXT_PRIORS = {
-    **{"word": 0.85, "letter": 0.03, "long_word": 0.3, "capital": 0.2, "capital_run": 0.2, "indent": 0.15},
-    **{"digit": 0.33, "digit_run": 1.3, "mark": 0.38, "mark_run": 0.62, "line_break": 1.2, "json_field": 0.5},
-    **{"character_of_2_bytes": 0.6, "character_of_3_bytes": 1.2, "character_of_4_bytes": 2.8},
-    **{"sealed_character": 0.2, "encrypted_character": 0.2, "surfaced_tool": 70},
-}
-FRAME_PRIORS = {
-    **{"request": 4, "message": 3, "system": 1, "tools": 5, "deferred_tools": 30, "tool": 15, "tool_call": 25},
-    **{"argument": 12, "tool_result": 15, "thinking_block": 15, "other_block": 15, "image": 4, "document": 30},
-    **{"pdf_page": 1560, "thinking_budget": 29, "output_format": 120, "task_budget": 40},
-}
-# Built-in tools as (older, newer). The first four are documented; the toolsets' figures leave out the tool prompt.
-DOCUMENTED = {"bash": (244, 325), "text_editor": (745, 974), "computer_toolset": (4230, 4230)} | {
-    "browser_toolset": (6320, 6320)
-}
-BUILT_IN_PRIORS = {"": 700, "computer": 1200, "memory": 1000, "web_search": 1700, "web_fetch": 500} | {
-    **{"code_execution": 1700, "advisor": 500, "tool_search_tool_bm25": 150, "tool_search_tool_regex": 150}
-}
-NEWER_TEXT_RATIO = 1.3  # As documented.
+PULL = 0.1
+TEXT_PRIORS = dict(
+    letter=0.02, letter_run=0.85, letter_from_4th=0.02, letter_from_8th=0.12, capital=0.2, capital_run=0.3,
+    digit=0.33, digit_run=1.3, mark=0.38, mark_run=0.62, line_break=0.1, line_break_run=1.2, indent=0.08,
+    character_of_2_bytes=0.6, character_of_3_bytes=1.2, character_of_4_bytes=2.8,
+    json_field=0.5, sealed_character=0.2, encrypted_character=0.2, surfaced_tool=70,
+)  # fmt: skip
+FRAME_PRIORS = dict(
+    request=4, message=3, system=1, tools=5, deferred_tools=30, tool=15, tool_call=25, argument=12, tool_result=15,
+    thinking_block=15, other_block=15, compaction=90, image=4, document=30, pdf_page=1560,
+    citations=540, thinking_budget=29, output_format=120, task_budget=40,
+)  # fmt: skip
+BUILT_IN_PRIORS = dict(
+    computer=1200, memory=1000, web_search=1700, web_fetch=500, code_execution=1700, advisor=500,
+    tool_search_tool_bm25=150, tool_search_tool_regex=150,
+)  # fmt: skip
+OTHER_BUILT_IN = 700
+# Built-in tools with documented sizes, as (older, newer). The toolsets' figures leave out the tool prompt.
+DOCUMENTED = dict(bash=(244, 325), text_editor=(745, 974), computer_toolset=(4230, 4230), browser_toolset=(6320, 6320))
+NEWER_TEXT_RATIO = 1.3  # As documented. Digits and other scripts are taken to be split as before.
 
 
 class Sample(NamedTuple):
@@ -78,13 +79,17 @@ def _calls(path: Path) -> Iterator[Call]:
 def _prompt_size(call: Call) -> int | None:
     """None where usage is a sum over several passes, or covers content that the request only points at."""
     blocks = [block for part in call.request.messages for block in part.blocks] if call.request else []
-    sources = {as_dict(block.value.get("source")).get("type") for block in blocks}
+    items = [item for block in blocks for item in (block.value, *map(as_dict, as_list(block.value.get("content"))))]
+    sources = {as_dict(item.get("source")).get("type") for item in items}
     if call.usage is None or sources & {"url", "file"} or "mcp_servers" in call.settings:
         return None
-    if iterations := as_list(call.reply["usage"].get("iterations")):
-        return Usage.reported(iterations[0]).prompt if iterations[0].get("type") == "message" else None
-    used_server_tool = any(as_dict(b).get("type") == "server_tool_use" for b in as_list(call.reply.get("content")))
-    return None if used_server_tool else call.usage.prompt
+    searched = any(as_dict(call.reply["usage"].get("server_tool_use")).values())
+    return call.first_pass.prompt if call.first_pass and not searched and not _compacts(call) else None
+
+
+def _compacts(call: Call) -> bool:
+    """The pass that writes a summary has instructions of its own."""
+    return any(as_dict(block).get("type") == "compaction" for block in as_list(call.reply.get("content")))
 
 
 def _features(call: Call) -> tuple[dict[str, float], bool]:
@@ -94,16 +99,16 @@ def _features(call: Call) -> tuple[dict[str, float], bool]:
     features["message"] = sum(slot.section == "messages" and slot.item == 0 for slot in slots)
     for slot in slots:
         features.update(block_features(slot.block.value, image_tier_of(call.model)))
-    other = ("image", "document", "thinking_block", "other_block", "surfaced_tool", BUILT_IN)
+    other = ("image", "document", "thinking_block", "other_block", "compaction", "surfaced_tool", BUILT_IN)
     return dict(+features), not any(name.startswith(other) for name in +features)
 
 
 def fit(samples: list[Sample]) -> dict[str, Weights]:
     """The newer tokenizer has few recordings, so it starts from the older one's fit."""
-    built_in = {BUILT_IN + name: tokens for name, tokens in BUILT_IN_PRIORS.items()}
+    built_in = {BUILT_IN + name: tokens for name, tokens in BUILT_IN_PRIORS.items()} | {BUILT_IN: OTHER_BUILT_IN}
     older = _fit_one([s for s in samples if s.tokenizer == OLDER], TEXT_PRIORS | FRAME_PRIORS | built_in, 0)
     priors = {name: older[name] * NEWER_TEXT_RATIO for name in (*TEXT_PRIORS, *built_in)}
-    priors |= {name: older[name] for name in FRAME_PRIORS}
+    priors |= {name: older[name] for name in older if name in FRAME_PRIORS or name.startswith(("digit", "character"))}
     return {OLDER: older, NEWER: _fit_one([s for s in samples if s.tokenizer == NEWER], priors, 1)}
 
 

@@ -24,7 +24,7 @@ class _Facts(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Prices(_Facts):
+class Prices(_Facts, frozen=True):
     """US dollars for a million tokens."""
 
     input: Decimal
@@ -34,29 +34,29 @@ class Prices(_Facts):
     output: Decimal
 
 
-class EarlierPrices(_Facts):
+class EarlierPrices(_Facts, frozen=True):
     before: date
     prices: Prices
 
 
-class LongContext(_Facts):
+class LongContext(_Facts, frozen=True):
     above_input_tokens: int
     prices: Prices
 
 
-class ToolOverhead(_Facts):
+class ToolOverhead(_Facts, frozen=True):
     auto_none: int | None = None
     any_tool: int | None = None
 
 
-class Thinking(_Facts):
+class Thinking(_Facts, frozen=True):
     when_omitted: str | None = None
     accepted_types: tuple[str, ...] | None = None
     keeps_prior_turns: bool | None = None
     prefix_check: str | None = None  # What an edit before a thinking block brings: error, error_or_allowed or none.
 
 
-class Effort(_Facts):
+class Effort(_Facts, frozen=True):
     levels: tuple[str, ...] | None = None
     default: str | None = None
     change_can_reach_tools_and_system: bool | None = None
@@ -64,7 +64,7 @@ class Effort(_Facts):
     fixed_without_thinking: bool = False  # With thinking off, no message may change the level.
 
 
-class Model(_Facts):
+class Model(_Facts, frozen=True):
     id: str
     name: str = ""
     aliases: tuple[str, ...] = ()
@@ -96,7 +96,7 @@ class Model(_Facts):
         return self.known and fact not in self.assumed and fact not in self.disputed
 
 
-class Platform(_Facts):
+class Platform(_Facts, frozen=True):
     name: str
     automatic_caching: bool
     max_request_mb: int
@@ -104,19 +104,19 @@ class Platform(_Facts):
     url_sources: bool = True
 
 
-class ImageTier(_Facts):
+class ImageTier(_Facts, frozen=True):
     patch_px: int
     max_edge_px: int
     max_tokens: int
 
 
-class Multipliers(_Facts):
+class Multipliers(_Facts, frozen=True):
     batch: Decimal
     us_only: Decimal
     regional: Decimal
 
 
-class Retired(_Facts):
+class Retired(_Facts, frozen=True):
     """Models that are no longer documented. They count as unknown, except for how their tokens are estimated."""
 
     names: tuple[str, ...]
@@ -125,7 +125,7 @@ class Retired(_Facts):
     tool_overhead_tokens: ToolOverhead = ToolOverhead()
 
 
-class CatalogFile(_Facts):
+class CatalogFile(_Facts, frozen=True):
     as_of: date
     multipliers: Multipliers
     web_search_usd_per_1000: Decimal

@@ -19,39 +19,39 @@ _ENCRYPTED = frozenset({"encrypted_content", "encrypted_stdout"})
 _UNRENDERED = frozenset({"type", "id", "tool_use_id", "signature", "encrypted_index", "caller", "file_id"})
 _UNSEEN_IMAGE = (1000, 750)
 
-
-def _classes() -> bytes:
-    table = bytearray(b"." * 128 + b"_" * 64 + b"2" * 32 + b"3" * 16 + b"4" * 16)  # UTF-8 lead bytes, by length.
-    groups = {"a": string.ascii_lowercase, "A": string.ascii_uppercase, "0": string.digits, " ": " \t", "\n": "\r\n"}
-    for symbol, characters in groups.items():
-        for character in characters:
-            table[ord(character)] = ord(symbol)
-    return bytes(table)
-
-
-_CLASSES = _classes()
-_CHANGED = b"\0" + b"\xff" * 255
+_CLASSES = {
+    "letter": string.ascii_lowercase,
+    "capital": string.ascii_uppercase,
+    "digit": string.digits,
+    "mark": string.punctuation,
+    "line_break": "\r\n",
+    "space": " \t",
+}
+_CLASS_BITS = bytes(sum((chr(byte) in its) << bit for bit, its in enumerate(_CLASSES.values())) for byte in range(256))
+_UTF8_LENGTHS = bytes([0] * 192 + [2] * 32 + [3] * 16 + [4] * 16)  # By a character's first byte.
 
 
 def add_text(features: Features, text: bytes, times: float = 1) -> None:
-    """Every step is one pass in C, since an import can hold 150 MB of distinct text."""
-    classes = text.translate(_CLASSES)
-    # Compared with itself shifted by a byte, only the first byte of each run differs.
-    number = int.from_bytes(classes, "little")
-    changes = (number ^ (number << 8)).to_bytes(len(classes) + 1, "little").translate(_CHANGED)
-    runs = (number & int.from_bytes(changes, "little")).to_bytes(len(classes), "little").translate(None, b"\0 ")
-    rest = classes.translate(None, b"a ")
-    features["word"] += times * runs.count(b"a")
-    features["letter"] += times * classes.count(b"a")
-    features["long_word"] += times * classes.count(b"a" * 8)
-    features["indent"] += times * classes.count(b"  ")
-    features["line_break"] += times * runs.count(b"\n")
-    for name, symbol in (("capital", b"A"), ("digit", b"0"), ("mark", b".")):
-        features[name] += times * rest.count(symbol)
-        features[f"{name}_run"] += times * runs.count(symbol)
+    """An import can hold 150 MB of distinct text, so the text becomes one integer and is counted with bit operations.
+
+    Each byte has one bit for its class. A shift by 8 lines every byte up with the one before it.
+    """
+    classes = int.from_bytes(text.translate(_CLASS_BITS), "little")
+    lowest_bits = int.from_bytes(b"\1" * len(text), "little")
+    members = {name: (classes >> bit) & lowest_bits for bit, name in enumerate(_CLASSES)}
+    repeats = {name: bits & (bits << 8) for name, bits in members.items()}
+    features["indent"] += times * repeats.pop("space").bit_count()
+    for name, repeated in repeats.items():
+        count = members[name].bit_count()
+        features[name] += times * count
+        features[f"{name}_run"] += times * (count - repeated.bit_count())
+    from_fourth = repeats["letter"] & (repeats["letter"] << 16)
+    features["letter_from_4th"] += times * from_fourth.bit_count()
+    features["letter_from_8th"] += times * (from_fourth & (from_fourth << 32)).bit_count()
     if not text.isascii():
-        for length in "234":
-            features[f"character_of_{length}_bytes"] += times * rest.count(length.encode())
+        lengths = text.translate(_UTF8_LENGTHS)
+        for length in (2, 3, 4):
+            features[f"character_of_{length}_bytes"] += times * lengths.count(length)
 
 
 def block_features(block: Json, tier: ImageTier) -> Features:
@@ -82,7 +82,7 @@ def _add_block(features: Features, block: Json, tier: ImageTier) -> None:
         features["argument"] += len(as_dict(block.get("input")))
         for name, value in as_dict(block.get("input")).items():
             _add_string(features, name)
-            _add_string(features, value) if isinstance(value, str) else add_json(features, value)
+            (_add_string if isinstance(value, str) else add_json)(features, value)
     elif kind == "tool_result":
         features["tool_result"] += 1
         _add_content(features, block.get("content"), tier)
@@ -107,15 +107,19 @@ def _add_block(features: Features, block: Json, tier: ImageTier) -> None:
 def _add_content(features: Features, content: Any, tier: ImageTier) -> None:
     _add_string(features, content)
     for item in [content] if isinstance(content, dict) else as_list(content):
-        _add_block(features, item, tier) if isinstance(item, dict) else _add_string(features, item)
+        if isinstance(item, dict):
+            _add_block(features, item, tier)
+        else:
+            _add_string(features, item)
 
 
 def _add_fields(features: Features, block: Json, tier: ImageTier) -> None:
     """Server tool results, and whatever the API gains next."""
-    features["other_block"] += 1
+    is_summary = block.get("type") == "compaction"
+    features["compaction" if is_summary else "other_block"] += 1
     for name, value in block.items():
         if name in _ENCRYPTED:
-            features["encrypted_character"] += len(as_text(value)) * (block.get("type") != "compaction")
+            features["encrypted_character"] += 0 if is_summary else len(as_text(value))
         elif name not in _UNRENDERED:
             _add_content(features, value, tier)
 

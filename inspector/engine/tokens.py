@@ -14,6 +14,9 @@ from inspector.engine.request import Request
 from inspector.engine.token_features import BUILT_IN, EXACT, Features, add_json, block_features
 
 WEIGHTS_FILE = Path(__file__).with_name("token_weights.json")
+# What these settings add after the last block, in recorded calls.
+_FORCED_TOOL_TAIL = 16
+_BUDGET_TAIL = 7
 
 
 class Overhead(NamedTuple):
@@ -67,8 +70,7 @@ def overhead(request: Request, model: Model) -> Overhead:
     generation = generations()[tokenizer_of(model)]
     total = generation.weigh(request_features(request, model))
     before_tools = min(generation.tool_prompt_before_tools, total) if request.tools else 0
-    # Forcing a tool starts the reply for the model, and a thinking budget is stated just before it.
-    tail = generation.tail + 16 * _forces_a_tool(request) + 7 * (_thinking_type(request) == "enabled")
+    tail = generation.tail + _FORCED_TOOL_TAIL * _forces_a_tool(request) + _BUDGET_TAIL * _has_budget(request)
     return Overhead(before_tools, max(total - before_tools - tail, 0), generation.weights["message"], tail)
 
 
@@ -81,7 +83,8 @@ def request_features(request: Request, model: Model) -> Features:
         features[EXACT] = forced if _forces_a_tool(request) else own.auto_none or generation.tool_prompt
         features["tools"] = 1
         features["deferred_tools"] = any(part.blocks[0].is_deferred for part in request.tools)
-    features["thinking_budget"] = _thinking_type(request) == "enabled"
+    features["citations"] = any(block.enables_citations for part in request.messages for block in part.blocks)
+    features["thinking_budget"] = _has_budget(request)
     config = as_dict(request.settings.get("output_config"))
     features["task_budget"] = bool(config.get("task_budget"))
     if output_format := as_dict(config.get("format") or request.settings.get("output_format")):
@@ -94,5 +97,5 @@ def _forces_a_tool(request: Request) -> bool:
     return as_dict(request.settings.get("tool_choice")).get("type") in ("any", "tool")
 
 
-def _thinking_type(request: Request) -> object:
-    return as_dict(request.settings.get("thinking")).get("type")
+def _has_budget(request: Request) -> bool:
+    return as_dict(request.settings.get("thinking")).get("type") == "enabled"

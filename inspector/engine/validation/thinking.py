@@ -22,6 +22,7 @@ class _Thought(NamedTuple):
     position: int
     block: Block
     offset: int  # How many items of the bound content precede it.
+    turn_offset: int  # How many precede its turn.
 
     @property
     def signature(self) -> Hashable:
@@ -106,11 +107,7 @@ def _invalidated(earlier: Request, later: Request, reply_signatures: set[str] | 
             intact = intact and (rank == expected if expected is not None else not _splits_run(old, rank))
             expected = rank + 1
         elif thought.message == reply or thought.signature in (reply_signatures or ()):
-            start = thought.offset - sum(
-                not b.is_thinking for b in later.messages[thought.message].blocks[: thought.position]
-            )
-            intact = shared == len(old.content) and expected in (None, len(old.thoughts))
-            intact = intact and (start == shared or later.messages[thought.message - 1].role == "assistant")
+            intact = thought.turn_offset <= shared == len(old.content) and expected in (None, len(old.thoughts))
         else:
             continue
         if stale or not intact:
@@ -139,16 +136,18 @@ def _bound(request: Request) -> _Bound:
     content: list[Hashable] = [tool.unordered_key for tool in tools if not tool.is_deferred]
     content += [part.blocks[0].unordered_key for part in request.system[starts_with_billing_line(request) :]]
     thoughts: list[_Thought] = []
-    head, summary = len(content), None
+    head, summary, role, turn_offset = len(content), None, "", 0
     for index, message in enumerate(request.messages):
         steps = steps_of(message)
+        if message.role != role:
+            role, turn_offset = message.role, len(content)
         if message.role == "system":
             content.append(key_of([message.is_turn_scoped, message.fields.get("output_config")]))
         for position, block in enumerate(message.blocks):
             if block.type == "compaction" and block.value.get("content") is not None:
-                content, thoughts, summary = content[:head], [], block.unordered_key
+                content, thoughts, summary, turn_offset = content[:head], [], block.unordered_key, head
             if block.is_thinking:
-                thoughts.append(_Thought(index, position, block, len(content)))
+                thoughts.append(_Thought(index, position, block, len(content), turn_offset))
             else:
                 surfaced = [deferred.get(tool_name(step.tool)) for step in steps if step.block == position]
                 content.append((message.role, block.unordered_key, *surfaced))

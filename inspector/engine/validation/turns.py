@@ -25,8 +25,8 @@ def section_problems(subject: Subject) -> Iterator[Problem]:
     for name, shape in (("tools", "a list"), ("system", "a string or a list of text blocks")):
         if settings.get(name) not in (None, [], "") or (name == "tools" and settings.get(name) == ""):
             yield error("malformed", name, f"`{name}` must be {shape}.")
-    for name in ("tools", "system"):
-        if subject.is_partial and request.section(name):
+    for name, parts in (("tools", request.tools), ("system", request.system)):
+        if subject.is_partial and parts:
             yield error("thread_continuation", name, f"A thread keeps the `{name}` that it was created with. Omit it.")
     for index, part in enumerate(request.system if settings.get("system") == [] else ()):
         block, path = part.blocks[0], block_path("system", index)
