@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 
 from inspector.engine.block import Block
 from inspector.engine.catalog import Model
+from inspector.engine.context import is_billing_line
 from inspector.engine.jsondata import as_dict, as_text, printable
 from inspector.engine.request import Part, Request, block_path
 from inspector.engine.tool_offer import Step, ToolOffer, steps_of, tool_name
-
-BILLING_LINE = "x-anthropic-billing-header:"
 
 InstructionKind = Literal["top_level", "added", "turn_scoped", "cleared"]
 EventKind = Literal["system_message", "tool_addition", "tool_removal", "tool_found", "effort", "compaction"]
@@ -137,4 +136,4 @@ def _by_precedence(request: Request, added: list[list[Instruction]]) -> list[Ins
 def starts_with_billing_line(request: Request) -> bool:
     """Claude Code's attribution, as the first entry of a `system` array."""
     in_array = bool(request.system) and request.settings.get("system") != ""
-    return in_array and as_text(request.system[0].blocks[0].value.get("text")).startswith(BILLING_LINE)
+    return in_array and is_billing_line(request.system[0].blocks[0])

@@ -28,6 +28,8 @@ _CLASSES = {
     "space": " \t",
 }
 _CLASS_BITS = bytes(sum((chr(byte) in its) << bit for bit, its in enumerate(_CLASSES.values())) for byte in range(256))
+_USUAL_LENGTH = 100_000
+_LOWEST_BITS = int.from_bytes(b"\1" * _USUAL_LENGTH)  # A longer mask costs nothing: `&` stops at the shorter side.
 _UTF8_LENGTHS = bytes([0] * 192 + [2] * 32 + [3] * 16 + [4] * 16)  # By a character's first byte.
 
 
@@ -37,14 +39,14 @@ def add_text(features: Features, text: bytes, times: float = 1) -> None:
     Each byte has one bit for its class. A shift by 8 lines every byte up with the one before it.
     """
     classes = int.from_bytes(text.translate(_CLASS_BITS), "little")
-    lowest_bits = int.from_bytes(b"\1" * len(text), "little")
+    lowest_bits = _LOWEST_BITS if len(text) <= _USUAL_LENGTH else int.from_bytes(b"\1" * len(text))
     members = {name: (classes >> bit) & lowest_bits for bit, name in enumerate(_CLASSES)}
     repeats = {name: bits & (bits << 8) for name, bits in members.items()}
     features["indent"] += times * repeats.pop("space").bit_count()
     for name, repeated in repeats.items():
-        count = members[name].bit_count()
-        features[name] += times * count
-        features[f"{name}_run"] += times * (count - repeated.bit_count())
+        if count := members[name].bit_count():
+            features[name] += times * count
+            features[f"{name}_run"] += times * (count - repeated.bit_count())
     from_fourth = repeats["letter"] & (repeats["letter"] << 16)
     features["letter_from_4th"] += times * from_fourth.bit_count()
     features["letter_from_8th"] += times * (from_fourth & (from_fourth << 32)).bit_count()
@@ -57,7 +59,10 @@ def add_text(features: Features, text: bytes, times: float = 1) -> None:
 def block_features(block: Json, tier: ImageTier) -> Features:
     """Of a tool, a system block or a content block."""
     features: Features = defaultdict(float)
-    _add_block(features, block, tier)
+    try:
+        _add_block(features, block, tier)
+    except RecursionError:  # Nested far deeper than any real block. What was counted so far will do.
+        features["other_block"] = 1
     return features
 
 
@@ -77,12 +82,7 @@ def _add_block(features: Features, block: Json, tier: ImageTier) -> None:
     if kind == "text":
         _add_string(features, block.get("text"))
     elif kind.endswith("tool_use"):
-        features["tool_call"] += 1
-        _add_string(features, block.get("name"))
-        features["argument"] += len(as_dict(block.get("input")))
-        for name, value in as_dict(block.get("input")).items():
-            _add_string(features, name)
-            (_add_string if isinstance(value, str) else add_json)(features, value)
+        _add_tool_call(features, block)
     elif kind == "tool_result":
         features["tool_result"] += 1
         _add_content(features, block.get("content"), tier)
@@ -122,6 +122,19 @@ def _add_fields(features: Features, block: Json, tier: ImageTier) -> None:
             features["encrypted_character"] += 0 if is_summary else len(as_text(value))
         elif name not in _UNRENDERED:
             _add_content(features, value, tier)
+
+
+def _add_tool_call(features: Features, call: Json) -> None:
+    """A string argument reaches the model as it is, and any other as JSON."""
+    arguments = as_dict(call.get("input"))
+    features["tool_call"] += 1
+    features["argument"] += len(arguments)
+    _add_string(
+        features, " ".join([as_text(call.get("name")), *arguments, *filter(None, map(as_text, arguments.values()))])
+    )
+    for value in arguments.values():
+        if not isinstance(value, str):
+            add_json(features, value)
 
 
 def _add_tool(features: Features, tool: Json) -> None:

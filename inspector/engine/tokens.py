@@ -37,8 +37,8 @@ class Generation(Struct):
     weights: dict[str, float]
 
     def weigh(self, features: Features) -> float:
-        weights = self.weights
-        return sum([count * weights.get(name, weights[BUILT_IN]) for name, count in features.items()])
+        weights, unknown_tool = self.weights, self.weights[BUILT_IN]
+        return sum([count * weights.get(name, unknown_tool) for name, count in features.items()])
 
 
 @cache

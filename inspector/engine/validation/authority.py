@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.engine.block import Block
+from inspector.engine.jsondata import Json, as_text
 from inspector.engine.remember import remembered
 from inspector.engine.request import Part, block_path
 from inspector.engine.validation.outline import Subject
 from inspector.engine.validation.problem import Problem, warning
 
 _OUTSIDE = ("tool_result", "document", "search_result")
+_TEXT_FIELDS = {"text": ("text", "data"), "document": ("source",)}
 # A shorter match is a path, a name or a set phrase that an instruction may well mention.
 _PASSAGE_WORDS = 10
 _WHOLE_OUTPUT_WORDS = 4
@@ -69,14 +71,13 @@ def _words(block: Block) -> str:
     return " ".join(word for text in _texts(block.value) for word in text.split())
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
-    elif isinstance(value, dict):
-        if value.get("type") == "text":
-            yield from _texts(value.get("data"))
-        for name in ("text", "content", "stdout", "source" if value.get("type") == "document" else ""):
-            yield from _texts(value.get(name))
+def _texts(block: Json) -> Iterator[str]:
+    pending: list[Any] = [block]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list):
+            pending += reversed(value)
+        elif isinstance(value, dict):
+            pending += [value.get(name) for name in _TEXT_FIELDS.get(as_text(value.get("type")), ("content", "stdout"))]

@@ -78,14 +78,22 @@ def _binding_problem(earlier: Call, later: Call, stale: list[tuple[_Thought, boo
 def _alteration_problems(earlier: Request, reply: list[Json], later: Request) -> Iterator[Problem]:
     """Every model checks that the last assistant turn's thinking comes back as it was given."""
     index = max((index for index, message in enumerate(later.messages) if message.role == "assistant"), default=-1)
-    known = [block.value for message in earlier.messages if _has_thinking(message) for block in message.blocks] + reply
-    given = {(_signature(block), as_text(block.get("thinking"))) for block in known if block.get("type") == "thinking"}
-    for position, block in enumerate(later.messages[index].blocks if index >= 0 else ()):
-        signature = _signature(block.value) if block.type == "thinking" else ""
-        texts = {text for its, text in given if its == signature}
-        if signature and texts and as_text(block.value.get("thinking")) not in texts:
-            advice = "The thinking of the last assistant turn was altered. Send it back exactly as it was given."
-            yield error("thinking_altered", block_path("messages", index, position), advice)
+    sent = [block.value for block in later.messages[index].blocks] if index >= 0 else []
+    turns = [[block.value for block in message.blocks] for message in earlier.messages if _has_thinking(message)]
+    # Recorders put one placeholder in the place of every signature, so the rest of the turn must match too.
+    originals = [_thinking_texts(turn) for turn in (*turns, reply) if _outline(turn) == _outline(sent)]
+    if originals and _thinking_texts(sent) not in originals:
+        position = next(i for i, text in enumerate(_thinking_texts(sent)) if text != originals[-1][i])
+        advice = "The thinking of the last assistant turn was altered. Send it back exactly as it was given."
+        yield error("thinking_altered", block_path("messages", index, position), advice)
+
+
+def _outline(turn: list[Json]) -> list[tuple[str, str, str]]:
+    return [(_signature(block), as_text(block.get("text")), as_text(block.get("id"))) for block in turn]
+
+
+def _thinking_texts(turn: list[Json]) -> list[str]:
+    return [as_text(block.get("thinking")) for block in turn]
 
 
 def _invalidated(earlier: Request, later: Request, reply_signatures: set[str] | None) -> list[tuple[_Thought, bool]]:
@@ -97,12 +105,13 @@ def _invalidated(earlier: Request, later: Request, reply_signatures: set[str] | 
         return []  # The server's own compaction is no edit.
     pairs = enumerate(zip(old.content, new.content, strict=False))
     shared = next((index for index, (a, b) in pairs if a != b), min(len(old.content), len(new.content)))
-    ranks = {thought.signature: rank for rank, thought in enumerate(old.thoughts)}
+    ranks = {(thought.signature, thought.offset): rank for rank, thought in enumerate(old.thoughts)}
+    moved = {signature: rank for (signature, _), rank in ranks.items() if shared < len(old.content)}
     reply = _reply_index(earlier, later) if reply_signatures is None else None
     stale: list[tuple[_Thought, bool]] = []
     expected: int | None = None
     for thought in new.thoughts:
-        if (rank := ranks.get(thought.signature)) is not None:
+        if (rank := ranks.get((thought.signature, thought.offset), moved.get(thought.signature))) is not None:
             intact = thought.offset == old.thoughts[rank].offset <= shared
             intact = intact and (rank == expected if expected is not None else not _splits_run(old, rank))
             expected = rank + 1

@@ -98,6 +98,12 @@ def test_a_reply_is_blamed_only_when_its_signature_shows_where_it_came_from():
     assert binding_problems(replace(earlier, response=another_reply), later) == []
 
 
+def test_a_placeholder_shared_by_every_signature_raises_no_alarm():
+    first, second = (assistant(thought("removed", words), words) for words in ("One", "Two"))
+    earlier = call(user(), first, user("B"), model=STRICT)
+    assert binding_problems(earlier, call(user(), first, user("B"), second, user("C"), model=STRICT)) == []
+
+
 def test_the_last_turns_thinking_must_come_back_unaltered():
     later = call(*edited(5, assistant(thought("3", "Reworded."), "Answer 3")))
     assert spelled(binding_problems(call(*HISTORY, logged=REPLY), later)) == "thinking_altered messages[5].content[0]"

@@ -93,6 +93,13 @@ def test_a_body_of_any_shape_gives_problems_and_no_exception(changes):
     examine(damaged(changes))
 
 
+def test_very_deep_nesting_is_survived():
+    nested = json.loads('{"content":' * 400 + '"Hello"' + "}" * 400)
+    made = call(user(), assistant(use()), user(result(content=[nested])), system())
+    assert verdict(made) == ""
+    assert block_tokens(made.request.messages[2].blocks[0], made.model) > 0
+
+
 def test_a_call_that_the_api_accepted_gets_only_warnings():
     [problem] = validate(call(system(), user(), logged=ACCEPTED))
     assert problem.severity == "warning"
