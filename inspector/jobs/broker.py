@@ -37,7 +37,10 @@ def new_celery_app() -> "Celery":
         # Take only as many jobs as there are free threads, and leave the rest to other workers.
         app.conf.update(task_acks_late=True, worker_prefetch_multiplier=1)
         app.conf.update(worker_cancel_long_running_tasks_on_connection_loss=False)
+        app.conf.broker_transport = "inspector.jobs.transport:PromptRedis"
         app.conf.broker_transport_options = {"global_keyprefix": "inspector:", "socket_keepalive": True}
+        if settings.REDIS_URL.startswith("rediss:"):
+            app.conf.broker_use_ssl = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
     else:
         app.conf.update(worker_prefetch_multiplier=0, broker_transport_options={"polling_interval": 0.05})
     return app

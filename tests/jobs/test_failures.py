@@ -128,6 +128,15 @@ def test_a_job_whose_message_redis_lost_still_runs(own_redis, start, project):
     wait_for(job, "started", "done")
 
 
+def test_a_rediss_address_is_never_used_without_tls(own_redis, settings):
+    assert broker.broker_reachable()
+
+    settings.REDIS_URL = own_redis.url.replace("redis:", "rediss:")  # This server speaks no TLS.
+    broker._sender.cache_clear()
+
+    assert not broker.broker_reachable()
+
+
 def test_a_project_is_locked_until_its_holder_is_killed(serve, project, other_project):
     server = serve(program=PROGRAM)
     wait_for(enqueue(project, "sample-locking"), "started")
