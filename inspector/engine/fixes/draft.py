@@ -1,0 +1,155 @@
+"""Calls under edit, and the check that every edit must pass before it is kept."""
+
+from collections import Counter
+from dataclasses import replace
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call, Loss
+from inspector.engine.figures import counted
+from inspector.engine.fixes.fix import Fixed
+from inspector.engine.fixes.groups import lines_of, parent_of
+from inspector.engine.fixes.parts import with_betas, with_setting
+from inspector.engine.in_force import in_force
+from inspector.engine.jsondata import as_dict
+from inspector.engine.request import Request
+from inspector.engine.validation import Problem, validate
+from inspector.engine.validation.settings import BINDING_BETA
+from inspector.engine.validation.thinking import invalidated_thinking
+
+_LOST = {
+    Loss.MARKERS: "The log lost the breakpoints, so they cannot be moved.",
+    Loss.TOOLS: "The log lost the tools, so they cannot be rewritten.",
+    Loss.SETTINGS: "The log lost the request's settings, so they cannot be rewritten.",
+    Loss.TEXT: "The log cut long text, so what changed in it is not known.",
+}
+_SIGNED_THINKING = (
+    "Logged thinking was signed for the old prompt, so the fixed calls ask the API to drop it. "
+    "Conversations that begin after the change keep theirs."
+)
+
+
+class UnfixableError(Exception):
+    """The message says why some calls stay as they are."""
+
+
+def obstacle(call: Call, *needed: Loss) -> str:
+    """Why a call cannot be edited by a fix that needs what these losses take. Empty if it can."""
+    if call.request is None or Loss.BODY in call.lost:
+        return "The log has no request body to rewrite."
+    if call.settings.get("thread") is not None:
+        return "A `thread` keeps its prompt on the server, where it cannot be rewritten."
+    return next((_LOST[loss] for loss in needed if loss in call.lost), "")
+
+
+class Draft:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._requests: dict[int, Request] = {}
+        self._betas: dict[int, frozenset[str]] = {}
+        self._notes: dict[str, set[int]] = {}
+
+    def logged(self, index: int) -> Request:
+        request = self.analysis.calls[index].request
+        assert request
+        return request
+
+    def editable(self, *needed: Loss) -> list[int]:
+        """The calls without an obstacle. The others get a note."""
+        reasons = [obstacle(call, *needed) for call in self.analysis.calls]
+        for index, reason in enumerate(reasons):
+            if reason:
+                self.note(reason, index)
+        return [index for index, reason in enumerate(reasons) if not reason]
+
+    def edit(self, index: int, request: Request, betas: frozenset[str] = frozenset()) -> None:
+        logged = self.logged(index)
+        if request is not logged and request.digest != logged.digest:
+            self._requests[index] = request
+        if betas:
+            self._betas[index] = betas
+
+    def note(self, text: str, *indexes: int) -> None:
+        self._notes.setdefault(text, set()).update(indexes)
+
+    def finish(self, *, only_markers: bool = False) -> Fixed:
+        """A conversation takes all of its edits or none."""
+        calls = list(self.analysis.calls)
+        for line in lines_of(self.analysis):
+            if any(index in self._requests for index in line):
+                try:
+                    for index, call in self._checked(line, only_markers).items():
+                        calls[index] = call
+                except UnfixableError as error:
+                    self.note(str(error), *line)
+        changed = sum(new is not old for new, old in zip(calls, self.analysis.calls, strict=True))
+        notes = [f"{counted(len(indexes), 'call')}: {text}" for text, indexes in self._notes.items() if indexes]
+        return Fixed(calls, changed, notes)
+
+    def _checked(self, line: list[int], only_markers: bool) -> dict[int, Call]:
+        logged = self.analysis.calls
+        calls = {i: replace(logged[i], request=self._requests[i]) if i in self._requests else logged[i] for i in line}
+        # Betas may be part of the prompt, so they must not come and go within a conversation.
+        betas = frozenset[str]().union(*(self._betas.get(index, ()) for index in line))
+        unbound = not only_markers and any(self._invalidates_thinking(calls, index) for index in line)
+        for index, call in calls.items():
+            if unbound and _is_bound(call):
+                call = _dropping_thinking(call)
+            wanted = betas | {BINDING_BETA} if unbound else betas
+            calls[index] = _valid(logged[index], call, wanted) if call.request else call
+            if not only_markers:
+                _check_in_force(logged[index], call)
+        if unbound:
+            self.note(_SIGNED_THINKING, *(index for index in line if _is_bound(calls[index])))
+        return calls
+
+    def _invalidates_thinking(self, calls: dict[int, Call], index: int) -> bool:
+        request, parent = calls[index].request, parent_of(self.analysis, index)
+        if not (request and _is_bound(calls[index])):
+            return False
+        earlier = [self.logged(index)] if index in self._requests else []
+        earlier += [self._requests[parent]] if parent in self._requests else []
+        return any(invalidated_thinking(one, request) for one in earlier)
+
+
+def _is_bound(call: Call) -> bool:
+    """It holds thinking whose signature the model checks against all that precedes it."""
+    if call.request is None or call.model.thinking.prefix_check in (None, "none"):
+        return False
+    return any(block.is_thinking for message in call.request.messages for block in message.blocks)
+
+
+def _dropping_thinking(call: Call) -> Call:
+    assert call.request
+    thinking = as_dict(call.settings.get("thinking")) or {"type": call.model.thinking.when_omitted}
+    if thinking.get("type") not in ("adaptive", "enabled"):
+        raise UnfixableError("The change would invalidate logged thinking, which cannot be dropped with thinking off.")
+    thinking = thinking | {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+    request = with_setting(call.request, "thinking", thinking)
+    return call if request is call.request else replace(call, request=request)
+
+
+def _valid(logged: Call, call: Call, betas: frozenset[str]) -> Call:
+    candidates = [with_betas(call, betas)]
+    if betas and call.betas is None:
+        # Naming ours would claim that the betas which the log does not show were never sent.
+        candidates.append(call)
+    for candidate in candidates:
+        errors = [] if candidate is logged else _errors(candidate)
+        new = Counter(p.code for p in errors) - Counter(p.code for p in _errors(logged)) if errors else Counter()
+        if not new:
+            return candidate
+    reason = next(problem.message for problem in errors if problem.code in new)
+    raise UnfixableError(f"Left alone, since the API would refuse the result. {reason}")
+
+
+def _errors(call: Call) -> list[Problem]:
+    """Without the reply: that the API took the logged request says nothing about an edited one."""
+    unsent = replace(call, response={"model": call.reply.get("model")})
+    return [problem for problem in validate(unsent) if problem.severity == "error"]
+
+
+def _check_in_force(logged: Call, call: Call) -> None:
+    if logged.request and call.request and call is not logged:
+        before, after = in_force(logged.request, logged.model), in_force(call.request, call.model)
+        if (before.effort, before.tools_offered) != (after.effort, after.tools_offered):
+            raise UnfixableError("Left alone, since the tools on offer or the effort would differ at some turn.")

@@ -1,0 +1,89 @@
+"""The fix that a miss offers, judged from its verdict alone."""
+
+from typing import NamedTuple
+
+from inspector.engine.cache import LIFETIME
+from inspector.engine.catalog import catalog
+from inspector.engine.fixes import breakpoints, effort, system, tools, trim
+from inspector.engine.fixes.fix import Fix
+from inspector.engine.fixes.wording import describe
+from inspector.engine.validation.support import INLINE_TOOLS, PER_MESSAGE_EFFORT, SYSTEM_MESSAGES, TOOL_REFERENCES
+from inspector.engine.verdict import Cause, How, Verdict
+
+_FIXES = {
+    Cause.SYSTEM_CHANGED: Fix("system"),
+    Cause.TOOLS_CHANGED: Fix("tools"),
+    Cause.TOOLS_REORDERED: Fix("order"),
+    Cause.KEY_ORDER_CHANGED: Fix("order"),
+    Cause.HISTORY_TRIMMED: Fix("trim"),
+    Cause.EXPIRED: Fix("ttl"),
+    Cause.TTL_MIXED: Fix("ttl"),
+    **dict.fromkeys(breakpoints.CAUSES, Fix("breakpoints")),
+}
+_WHY_NOT = {
+    Cause.MODEL_CHANGED: "Each model has its own cache, and which one answers is your choice.",
+    Cause.SETTING_CHANGED: "No message can stand in for this setting, and holding it steady would change the replies.",
+    Cause.MESSAGES_CHANGED: "Undoing the edit would change what the model is told, and only you know if it was meant.",
+    Cause.THINKING_DROPPED: "Whether the model should see its earlier thinking is your choice.",
+    Cause.BELOW_MINIMUM: "The API caches nothing this short, wherever the breakpoint is.",
+    Cause.TTL_DOWNGRADED: "The request already asks for an hour. Something on the way to the API drops it.",
+    Cause.CONCURRENT: "The requests are right. What has to change is when they are sent.",
+    Cause.UNEXPLAINED: "The log does not show a cause, so there is nothing to rewrite.",
+}
+
+
+class Offer(NamedTuple):
+    fix: Fix | None
+    title: str  # An imperative, for a button or a heading.
+    reason: str = ""  # Why there is no fix, or what to know before taking it.
+
+
+def fix_for(cause: Cause, path: str | None) -> Fix | None:
+    return Fix("effort") if path == "output_config.effort" else _FIXES.get(cause)
+
+
+def offer(verdict: Verdict) -> Offer:
+    """A verdict does not know its platform, so `apply_fix` may still leave some calls alone, and say why."""
+    if verdict.cause is None:
+        return Offer(None, "Leave it as it is", "Nothing that could have been read was paid for again.")
+    fix = fix_for(verdict.cause, verdict.place)
+    if fix is None:
+        return _by_hand(_WHY_NOT[verdict.cause])
+    if reason := _impossible(fix, verdict):
+        return _by_hand(reason)
+    if verdict.cause is Cause.EXPIRED and not verdict.follows:
+        fix = Fix("ttl", through="system")
+    return Offer(fix, describe(fix), _caveat(fix, verdict))
+
+
+def _by_hand(reason: str) -> Offer:
+    return Offer(None, "Change it by hand", reason)
+
+
+def _impossible(fix: Fix, verdict: Verdict) -> str:
+    features, change = catalog().find(verdict.model).platforms_with, verdict.change
+    if verdict.predicted is None:
+        return "The log has no request body to rewrite."
+    if verdict.continues is not None:
+        return "A `thread` keeps its prompt on the server, where it cannot be rewritten."
+    if fix.kind == "tools" and not features.get(TOOL_REFERENCES.fact):
+        return tools.UNSUPPORTED
+    if fix.kind == "tools" and not verdict.follows:
+        return "A definition differs between conversations. Move the value that varies into a message."
+    if fix.kind == "tools" and change and change.field and not features.get(INLINE_TOOLS.fact):
+        return tools.NOT_REDEFINABLE
+    if fix.kind == "effort" and not features.get(PER_MESSAGE_EFFORT.fact):
+        return effort.UNSUPPORTED
+    if fix.kind == "trim" and not (change and change.how is How.REMOVED):
+        return "The old turns were replaced, not just dropped, so there is no window to widen."
+    if verdict.cause is Cause.EXPIRED and (verdict.idle or 0) > LIFETIME["1h"]:
+        return "No TTL bridges a gap of over an hour."
+    return ""
+
+
+def _caveat(fix: Fix, verdict: Verdict) -> str:
+    if fix.kind == "system" and not catalog().find(verdict.model).platforms_with.get(SYSTEM_MESSAGES.fact):
+        return system.LESS_AUTHORITY
+    if fix.kind == "ttl":
+        return "Writes for an hour cost more, so this is applied only where the logged gaps pay for it."
+    return trim.SEES_MORE if fix.kind == "trim" else ""

@@ -1,0 +1,82 @@
+"""A system prompt as sentences and lines, and the words that tell a model how it has changed."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz.distance import Indel
+
+from inspector.engine.block import Block
+from inspector.engine.jsondata import as_text
+from inspector.engine.remember import remembered
+from inspector.engine.volatile import volatile_value
+
+Passages = tuple[str, ...]  # Each with the white space that follows it.
+
+# A full stop after a digit or a short word is a list number or an abbreviation.
+_END = re.compile(r"(\n\s*|(?<=[^\W\d]{4}[.!?]) +(?=[A-Z])|(?<=\w\w[.!?]) +(?=[A-Z][a-z]+ )|(?<=。))")
+_LABEL = re.compile(r"#+ .+|<[^/].*>|.+:")
+_SELF_REPLACING = ("time", "date", "counter")
+_WITHDRAWN = "This part of your instructions no longer applies:"
+_REPLACED = "These instructions replace the system prompt and its updates:"
+
+
+@remembered
+def passages_of(block: Block) -> Passages:
+    """Interned, since a prompt with a clock in it comes in thousands of nearly equal copies."""
+    pieces = [*_END.split(as_text(block.value.get("text"))), ""]
+    joined = (text + space for text, space in zip(pieces[::2], pieces[1::2], strict=True))
+    return tuple(sys.intern(passage) for passage in joined if passage)
+
+
+def varying(before: Passages, after: Passages) -> Iterator[str]:
+    """The passages, of either version, in which only a time, an id or the like differs."""
+    for old, new in _hunks(before, after):
+        for one, other in zip(old, new, strict=False):
+            if _volatile_kind(before[one], after[other]):
+                yield from (before[one].strip(), after[other].strip())
+
+
+def update(before: Passages, after: Passages) -> str:
+    """New text word for word. Old text is withdrawn by quoting it, unless a new value plainly takes its place."""
+    withdrawn, added = [], []
+    for old, new in _hunks(before, after):
+        pairs = zip(old, new, strict=False)
+        superseded = {one for one, other in pairs if _volatile_kind(before[one], after[other]) in _SELF_REPLACING}
+        withdrawn.append(_excerpt(before, [index for index in old if index not in superseded]))
+        added.append(_excerpt(after, new))
+    quoted = "\n".join(f"> {line}" for text in withdrawn for line in text.splitlines())
+    changes = "\n\n".join(filter(None, [quoted and f"{_WITHDRAWN}\n{quoted}", *added]))
+    whole = f"{_REPLACED}\n\n{''.join(after).strip()}" if after else "The system prompt no longer applies."
+    return min(changes, whole, key=len) if quoted else changes
+
+
+def _hunks(before: Passages, after: Passages) -> Iterator[tuple[range, range]]:
+    old_at = new_at = 0
+    old, new = list(map(str.strip, before)), list(map(str.strip, after))
+    for match in Indel.editops(old, new).as_matching_blocks():
+        if match.a > old_at or match.b > new_at:
+            yield range(old_at, match.a), range(new_at, match.b)
+        old_at, new_at = match.a + match.size, match.b + match.size
+
+
+def _volatile_kind(before: str, after: str) -> str:
+    found = volatile_value(before.strip(), after.strip(), 0, 0)
+    return found.kind if found else ""
+
+
+def _excerpt(passages: Passages, indexes: Sequence[int]) -> str:
+    """With the heading that it stands under, since a list item or a bare value means little alone."""
+    text = "".join(passages[index] for index in indexes).strip()
+    if not text or _LABEL.fullmatch(passages[indexes[0]].strip()):
+        return text
+    for index in reversed(range(indexes[0])):
+        passage = passages[index]
+        if passage.lstrip().startswith("</"):
+            break
+        if _LABEL.fullmatch(passage.strip()):
+            label = passage.strip()
+            return f"{label}\n{text}" + (f"\n</{label[1:-1].partition(' ')[0]}>" if label.startswith("<") else "")
+        if passage.count("\n") > 1:
+            break
+    return text

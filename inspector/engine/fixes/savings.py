@@ -1,0 +1,62 @@
+"""What a change saves, by simulation."""
+
+from decimal import Decimal
+
+from msgspec import Struct
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.fixes.bill import bill, has_usage, simulated
+from inspector.engine.fixes.groups import applications_of
+from inspector.engine.pricing import prices_for, saving_if_read
+
+_DAY = 86_400
+_LEAST_CALLS = 50
+PROJECTION_RULE = f"A monthly figure needs a log of at least {_LEAST_CALLS} timed calls over at least 24 hours."
+
+
+class Saving(Struct, frozen=True):
+    """Dollars of input, or None if no call has both a body and prices. Output costs the same before and after."""
+
+    before: Decimal | None
+    after: Decimal | None
+    cold_write: Decimal | None  # Paid once on release, to write prefixes that are new. `after` includes it.
+    monthly: Decimal | None  # The saving over 30 days of such traffic. None unless `PROJECTION_RULE` is met.
+    seconds: float = 0  # From the first call to the last.
+    left_out: int = 0  # Calls without a body or without prices.
+
+    @property
+    def saved(self) -> Decimal | None:
+        return None if self.before is None or self.after is None else self.before - self.after
+
+    @property
+    def share(self) -> float:
+        """Of the cost before."""
+        return float(self.saved / self.before) if self.saved and self.before else 0.0
+
+
+def saving(original: Analysis, fixed: Analysis) -> Saving:
+    """Either may hold reported usage. Both sides are simulated from a cold cache, with the original's sizes."""
+    old = simulated(original)
+    new = original.simulate(fixed.calls) if has_usage(fixed) else fixed
+    before, after = bill(old.verdicts).money, bill(new.verdicts).money
+    priced = [verdict for verdict in old.verdicts if verdict.predicted and verdict.input_cost is not None]
+    left_out = sum(not verdict.failed for verdict in old.verdicts) - len(priced)
+    times = [verdict.started for verdict in priced if verdict.started]
+    seconds = max(times) - min(times) if times else 0
+    if before is None or after is None:
+        return Saving(before, after, None, None, seconds, left_out)
+    long_enough = len(times) == len(priced) >= _LEAST_CALLS and seconds >= _DAY
+    monthly = (before - after) * 30 * _DAY / Decimal(seconds) if long_enough else None
+    return Saving(before, after, _cold_write(old, new), monthly, seconds, left_out)
+
+
+def _cold_write(old: Analysis, new: Analysis) -> Decimal:
+    """For each application: writing, instead of reading, what its first call caches and the old code never did."""
+    held = {entry.key for verdict in old.verdicts for entry in verdict.entries}
+    total = Decimal(0)
+    for application in applications_of(new):
+        first = next((new.verdicts[index] for index in application if new.verdicts[index].entries), None)
+        if first and (prices := prices_for(new.calls[first.call], first.billed.prompt)):
+            warm = max((entry.tokens for entry in first.entries if entry.key in held), default=0)
+            total += saving_if_read(max(0, first.billed.written - warm), first.billed, prices)
+    return total

@@ -1,0 +1,163 @@
+"""Hold one part of the request steady, and tell the model about its changes in messages that stay in the history.
+
+The system prompt, the tools and the effort are all fixed this way. Each is a `Topic`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from rapidfuzz.distance import Indel
+
+from inspector.engine.call import Call, Loss
+from inspector.engine.fixes.draft import Draft, UnfixableError, obstacle
+from inspector.engine.fixes.groups import lines_of, parent_of
+from inspector.engine.fixes.parts import with_section
+from inspector.engine.request import Part, Request
+from inspector.engine.tool_offer import steps_of
+from inspector.engine.validation.support import Feature
+
+State = TypeVar("State")
+
+
+class Topic(ABC, Generic[State]):
+    """One object serves one line of calls."""
+
+    base: State  # What the steady part says.
+
+    def __init__(self) -> None:
+        self.betas: set[str] = set()
+        self.caveats: set[str] = set()
+
+    @abstractmethod
+    def state(self, request: Request) -> State:
+        """What a logged request says."""
+
+    @abstractmethod
+    def steadied(self, request: Request) -> Request:
+        """The request saying `base` instead."""
+
+    @abstractmethod
+    def telling(self, before: State, after: State, history: Sequence[Part]) -> Part | None:
+        """The message that takes the model from one state to another. None if there is nothing to say."""
+
+    def turn(self, messages: Sequence[Part]) -> int | None:
+        """The message that a change is told after."""
+        return next((index for index in reversed(range(len(messages))) if messages[index].role == "user"), None)
+
+
+@dataclass(frozen=True, slots=True)
+class _Told(Generic[State]):
+    turn: int  # An index into the logged messages.
+    before: State
+    after: State
+    message: Part | None
+
+
+def has_feature(call: Call, feature: Feature) -> bool:
+    """A URL does not tell who hosts a Foundry deployment, so there both hosts must have it."""
+    platforms = call.model.platforms_with.get(feature.fact, ())
+    return call.platform in platforms or sum(name.startswith(f"{call.platform}_hosted_on_") for name in platforms) > 1
+
+
+def steady_lines(draft: Draft, needs: tuple[Loss, ...], untellable: dict[int, str]) -> Iterator[list[int]]:
+    """Runs of calls that can share one steady part. A call whose change is untellable begins a new run."""
+    editable, calls = set(draft.editable(*needs)), draft.analysis.calls
+    for index, reason in untellable.items():
+        draft.note(reason, index)
+
+    def joins(parent: int, child: int) -> bool:
+        one_cache = (calls[parent].model.id, calls[parent].platform) == (calls[child].model.id, calls[child].platform)
+        return one_cache and {parent, child} <= editable and child not in untellable
+
+    return (line for line in lines_of(draft.analysis, joins) if line[0] in editable)
+
+
+def steps(draft: Draft) -> Iterator[tuple[int, Request, Request]]:
+    """Each call that carries on another, with its parent's request and its own."""
+    for index, call in enumerate(draft.analysis.calls):
+        parent = parent_of(draft.analysis, index)
+        earlier = None if parent is None else draft.analysis.calls[parent].request
+        if earlier and call.request and not obstacle(call):
+            yield index, earlier, call.request
+
+
+def hold_steady(draft: Draft, line: list[int], topic: Topic[State]) -> None:
+    told: dict[int, list[_Told[State]]] = {}
+    try:
+        for index in line:
+            request, parent = draft.logged(index), parent_of(draft.analysis, index)
+            carried = _carried(told[parent], draft.logged(parent), request) if parent in told else []
+            told[index] = _brought_up_to_date(carried, request, topic)
+    except UnfixableError as error:
+        draft.note(str(error), *line)
+        return
+    for index in line:
+        request = draft.logged(index)
+        messages = list(request.messages)
+        for one in reversed(told[index]):
+            if one.message:
+                messages.insert(one.turn + 1, one.message)
+        draft.edit(index, with_section(topic.steadied(request), "messages", messages), frozenset(topic.betas))
+    for caveat in sorted(topic.caveats):
+        draft.note(caveat, *line)
+
+
+def _brought_up_to_date(carried: list[_Told[State]], request: Request, topic: Topic[State]) -> list[_Told[State]]:
+    """Where a trim took earlier messages away, the first that is left makes up for them."""
+    messages, state = request.messages, topic.state(request)
+    told: list[_Told[State]] = []
+
+    def tell(turn: int, after: State) -> None:
+        before = told[-1].after if told else topic.base
+        told.append(_Told(turn, before, after, topic.telling(before, after, messages[: turn + 1])))
+
+    for one in carried:
+        if one.before is (told[-1].after if told else topic.base):
+            told.append(one)
+        else:
+            tell(one.turn, one.after)
+    if state != (told[-1].after if told else topic.base):
+        turn = topic.turn(messages)
+        if turn is None or turn < _last_compaction(messages):
+            raise UnfixableError("There is no user turn to put the change after.")
+        told = [one for one in told if one.turn < turn]
+        tell(turn, state)
+    return told
+
+
+def _carried(told: list[_Told[State]], earlier: Request, later: Request) -> list[_Told[State]]:
+    """What was told, at the turns of the later request that are still there."""
+    if not told:
+        return []
+    messages, start = later.messages, _last_compaction(later.messages)
+    moved = _counterparts(earlier.messages, messages)
+    carried = []
+    for one in told:
+        turn = moved.get(one.turn, -1)
+        if turn >= start and messages[turn].role == "user":
+            while turn + 1 < len(messages) and messages[turn + 1].role == "user":
+                turn += 1
+            carried.append(one if turn == one.turn else _Told(turn, one.before, one.after, one.message))
+    return carried
+
+
+def _counterparts(earlier: Sequence[Part], later: Sequence[Part]) -> dict[int, int]:
+    """Where each earlier message stands now. An edited one keeps its place among its neighbours."""
+    old, new = [message.key for message in earlier], [message.key for message in later]
+    if old == new[: len(old)]:
+        return dict(enumerate(range(len(old))))
+    found: dict[int, int] = {}
+    old_at = new_at = 0
+    for match in Indel.editops(old, new).as_matching_blocks():
+        found.update(zip(range(old_at, match.a), range(new_at, match.b), strict=False))
+        old_at, new_at = match.a + match.size, match.b + match.size
+        found.update(zip(range(match.a, old_at), range(match.b, new_at), strict=True))
+    return found
+
+
+def _last_compaction(messages: Sequence[Part]) -> int:
+    """The API ignores the messages before this one."""
+    summaries = (i for i, message in enumerate(messages) for step in steps_of(message) if step.action == "compaction")
+    return max(summaries, default=0)

@@ -1,0 +1,110 @@
+"""Keep `system` as the conversation began, less its volatile values, and append what changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.engine.call import Call, Loss
+from inspector.engine.fixes.draft import Draft
+from inspector.engine.fixes.parts import marked_like, message_of, part_of, with_section
+from inspector.engine.fixes.passages import Passages, passages_of, update, varying
+from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines
+from inspector.engine.in_force import starts_with_billing_line
+from inspector.engine.jsondata import as_text
+from inspector.engine.platforms import CLAUDE_API
+from inspector.engine.request import Part, Request
+from inspector.engine.validation.authority import authority_problems
+from inspector.engine.validation.outline import Subject
+from inspector.engine.validation.support import SYSTEM_MESSAGES
+from inspector.engine.verdict import Cause, How
+
+LESS_AUTHORITY = (
+    "This model takes no system messages here, so what changes goes in user text, which has less authority."
+)
+_OUTSIDE_TEXT = "What changed repeats text from a user or a tool, so it goes in user text, which has less authority."
+_QUOTED_WORDS = 4
+
+
+def keep_system(draft: Draft) -> None:
+    volatile = _volatile_passages(draft)
+    for line in steady_lines(draft, (Loss.TEXT,), {}):
+        hold_steady(draft, line, _System(draft.analysis.calls[line[0]], volatile))
+
+
+def _volatile_passages(draft: Draft) -> set[str]:
+    """These leave `system` from the first call on, so that conversations can share the rest."""
+    calls, found = draft.analysis.calls, set[str]()
+    for call, verdict in zip(calls, draft.analysis.verdicts, strict=True):
+        hows = {change.how for change in verdict.changes if change.cause is Cause.SYSTEM_CHANGED}
+        if verdict.reference is not None and (How.VOLATILE in hows or (hows and verdict.follows)):
+            earlier = calls[verdict.reference]
+            if earlier.request and call.request:
+                found.update(varying(_passages(earlier.request.system), _passages(call.request.system)))
+    return found
+
+
+def _passages(system: Sequence[Part]) -> Passages:
+    passages: list[str] = []
+    for part in system:
+        if passages:
+            passages[-1] += "\n\n"
+        passages += passages_of(part.blocks[0])
+    return tuple(passages)
+
+
+class _System(Topic[Passages]):
+    def __init__(self, first: Call, volatile: set[str]) -> None:
+        super().__init__()
+        assert first.request
+        self._first = first
+        lifted = (_without(part, volatile) for part in self._hashed(first.request))
+        self._parts = [part for part in lifted if part]
+        self.base = _passages(self._parts)
+
+    def _hashed(self, request: Request) -> Sequence[Part]:
+        """The Claude API drops a leading billing line, so each call may keep its own."""
+        return request.system[self._first.platform == CLAUDE_API and starts_with_billing_line(request) :]
+
+    def state(self, request: Request) -> Passages:
+        return _passages(self._hashed(request))
+
+    def steadied(self, request: Request) -> Request:
+        own = self._hashed(request)
+        if [part.blocks[0].key for part in own] == [part.blocks[0].key for part in self._parts]:
+            return request
+        billing = request.system[: len(request.system) - len(own)]
+        return with_section(request, "system", [*billing, *marked_like(self._parts, own)])
+
+    def telling(self, before: Passages, after: Passages, history: Sequence[Part]) -> Part | None:
+        if not (text := update(before, after)):
+            return None
+        message = message_of("system", [{"type": "text", "text": text}])
+        if not has_feature(self._first, SYSTEM_MESSAGES):
+            self.caveats.add(LESS_AUTHORITY)
+        elif self._repeats_outside_text(message, text, history):
+            self.caveats.add(_OUTSIDE_TEXT)
+        else:
+            return message
+        return message_of("user", [{"type": "text", "text": f"<system-update>\n{text}\n</system-update>"}])
+
+    def _repeats_outside_text(self, message: Part, text: str, history: Sequence[Part]) -> bool:
+        if len(text.split()) < _QUOTED_WORDS:
+            return False
+        inputs = [one for one in history if one.role == "user"]
+        said = (as_text(block.value.get("text")).strip() for one in inputs for block in one.blocks)
+        if any(words in text and len(words.split()) >= _QUOTED_WORDS for words in said):
+            return True
+        request = Request({}, messages=(*inputs, message))
+        return any(authority_problems(Subject(replace(self._first, request=request), request)))
+
+
+def _without(part: Part, volatile: set[str]) -> Part | None:
+    block, text = part.blocks[0], ""
+    if volatile.isdisjoint(map(str.strip, passages_of(block))):
+        return part
+    for passage in passages_of(block):
+        if passage.strip() not in volatile:
+            text += passage
+        elif passage.count("\n") > text[len(text.rstrip()) :].count("\n"):
+            text = text.rstrip() + passage[len(passage.rstrip()) :]
+    text = text.strip()
+    return part_of(text if block.data.startswith(b'"') else block.value | {"text": text}) if text else None

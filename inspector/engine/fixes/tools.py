@@ -1,0 +1,112 @@
+"""Declare every tool from the first call on, and offer or withdraw them in messages."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.engine.block import Block
+from inspector.engine.call import Call, Loss
+from inspector.engine.fixes.draft import Draft, UnfixableError
+from inspector.engine.fixes.parts import marked_like, message_of, part_of, with_section
+from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines, steps
+from inspector.engine.jsondata import Json
+from inspector.engine.remember import remembered
+from inspector.engine.request import Part, Request
+from inspector.engine.tool_offer import tool_name
+from inspector.engine.validation.support import INLINE_TOOLS, TOOL_REFERENCES
+
+UNSUPPORTED = "This model cannot add or remove tools mid-conversation here. Send the same tools on every call."
+NOT_REDEFINABLE = "A tool's definition changed, and this model cannot redefine a tool mid-conversation here."
+_TOOLSET = "A toolset or a built-in tool changed in a way that a message cannot express."
+_SEARCHABLE = "A tool search can now find the late tools before their turn."
+
+Offered = dict[str, int]  # Each tool's name, with a key for its definition.
+
+
+def declare_tools(draft: Draft) -> None:
+    calls = draft.analysis.calls
+    reasons = {index: _untellable(calls[index], earlier, later) for index, earlier, later in steps(draft)}
+    for line in steady_lines(draft, (Loss.TOOLS,), {index: why for index, why in reasons.items() if why}):
+        requests = [draft.logged(index) for index in line]
+        if any(_offered(request) != _offered(requests[0]) for request in requests):
+            hold_steady(draft, line, _Tools(calls[line[0]], requests))
+
+
+def _untellable(call: Call, earlier: Request, later: Request) -> str:
+    before, after = _offered(earlier), _offered(later)
+    if before == after:
+        return ""
+    if not has_feature(call, TOOL_REFERENCES):
+        return UNSUPPORTED
+    changed = {name for name, _ in before.items() ^ after.items()}
+    edited = changed & before.keys() & after.keys()
+    for tool in (part.blocks[0] for part in (*_loaded(earlier), *_loaded(later))):
+        is_toolset, is_built_in = "name" not in tool.value, tool.type not in ("", "custom")
+        if (is_toolset and _name(tool) in changed) or (is_built_in and _name(tool) in edited):
+            return _TOOLSET
+    return NOT_REDEFINABLE if edited and not has_feature(call, INLINE_TOOLS) else ""
+
+
+def _loaded(request: Request) -> list[Part]:
+    return [part for part in request.tools if not part.blocks[0].is_deferred]
+
+
+def _offered(request: Request) -> Offered:
+    return {_name(part.blocks[0]): part.blocks[0].unordered_key for part in _loaded(request)}
+
+
+@remembered
+def _name(tool: Block) -> str:
+    return tool_name(tool.value)
+
+
+@remembered
+def _deferred(tool: Block) -> Part:
+    return part_of(tool.value | {"defer_loading": True})
+
+
+class _Tools(Topic[Offered]):
+    def __init__(self, first: Call, requests: list[Request]) -> None:
+        super().__init__()
+        self._first = first
+        tools = [part.blocks[0] for request in requests for part in _loaded(request)]
+        self._definitions = {tool.unordered_key: tool for tool in tools}
+        self._declared: dict[str, Block] = {}
+        for tool in tools:
+            self._declared.setdefault(_name(tool), tool)
+        # At least one tool must not be deferred. If the first call has none, it withdraws the first that come.
+        opening = next(request for request in requests if _loaded(request))
+        self._early, self.base = _loaded(opening), _offered(opening)
+        self._late = [_deferred(tool) for name, tool in self._declared.items() if name not in self.base]
+        keys = self._definitions.values()
+        self._redefined = {
+            _name(tool) for tool in keys if self._declared[_name(tool)].unordered_key != tool.unordered_key
+        }
+        if self._late and any(tool.type.startswith("tool_search") for tool in keys):
+            self.caveats.add(_SEARCHABLE)
+
+    def state(self, request: Request) -> Offered:
+        return _offered(request)
+
+    def steadied(self, request: Request) -> Request:
+        others = [p for p in request.tools if p.blocks[0].is_deferred and _name(p.blocks[0]) not in self._declared]
+        return with_section(request, "tools", [*marked_like(self._early, _loaded(request)), *self._late, *others])
+
+    def telling(self, before: Offered, after: Offered, history: Sequence[Part]) -> Part | None:
+        blocks = list(self._changes(before, after))
+        return message_of("system", blocks) if blocks else None
+
+    def _changes(self, before: Offered, after: Offered) -> Iterator[Json]:
+        for name in sorted(before.keys() - after.keys()):
+            yield {"type": "tool_removal", "tool": self._reference(name)}
+        for name, key in sorted(after.items() - before.items()):
+            tool = self._definition(key) if name in self._redefined else self._reference(name)
+            yield {"type": "tool_addition", "tool": tool}
+
+    def _reference(self, name: str) -> Json:
+        self.betas.add(TOOL_REFERENCES.betas[0])
+        return {"type": "tool_reference", "name": name}
+
+    def _definition(self, key: int) -> Json:
+        if not has_feature(self._first, INLINE_TOOLS):
+            raise UnfixableError(NOT_REDEFINABLE)
+        self.betas.add(INLINE_TOOLS.betas[0])
+        return {"type": "tool_definition", "definition": self._definitions[key].value}

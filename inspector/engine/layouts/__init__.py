@@ -1,0 +1,64 @@
+"""The cheapest rule for breakpoints on the logged traffic, beside the alternatives."""
+
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.figures import counted, duration
+from inspector.engine.fixes import Fix, Mark, apply_fix, simulated
+from inspector.engine.fixes.bill import Bill, bill
+from inspector.engine.fixes.fix import Layout
+from inspector.engine.fixes.places import Places
+from inspector.engine.fixes.wording import layout_rule
+from inspector.engine.layouts.costs import lower_bound
+from inspector.engine.layouts.keep_alive import INTERVAL, keep_alive
+from inspector.engine.layouts.search import AUTOMATIC, USUAL, search
+
+__all__ = ["LayoutOption", "layout_options"]
+
+OptionKey = Literal["present", "best", "automatic", "none", "keep_alive", "lower_bound"]
+_BOUND = (
+    "Each distinct prefix is paid for once, at the plain input price, and read ever after. No layout can do better."
+)
+
+
+class LayoutOption(Struct, frozen=True):
+    key: OptionKey
+    name: str
+    rule: str
+    input_cost: Decimal | None  # Simulated from a cold cache. None if no call has both a body and prices.
+    fix: Fix | None = None
+
+
+def layout_options(analysis: Analysis) -> list[LayoutOption]:
+    """One option for each key, in that order. Only breakpoints vary, so mend changes of content first."""
+    simulation = simulated(analysis)
+    places, present = Places(simulation), bill(simulation.verdicts)
+    bills = search(simulation, places)
+    best = min(bills, key=bills.__getitem__)
+    as_it_is = LayoutOption("best", "Best layout", "No rule that was tried beats the present one.", present.money)
+    return [
+        LayoutOption("present", "Present layout", "The breakpoints as they were logged.", present.money),
+        _option("best", "Best layout", best, bills[best]) if bills[best] < present else as_it_is,
+        _option("automatic", "Automatic caching", AUTOMATIC, bills[AUTOMATIC]),
+        _option("none", "No caching", (), bills[()]),
+        _keep_alive(simulation, places, tuple(Mark(mark.place) for mark in best or USUAL)),
+        LayoutOption("lower_bound", "Lower bound", _BOUND, lower_bound(simulation).money),
+    ]
+
+
+def _option(key: OptionKey, name: str, layout: Layout, its_bill: Bill) -> LayoutOption:
+    rule = layout_rule(layout)
+    return LayoutOption(key, name, f"{rule[0].upper()}{rule[1:]}.", its_bill.money, Fix("layout", marks=layout))
+
+
+def _keep_alive(simulation: Analysis, places: Places, layout: Layout) -> LayoutOption:
+    marked = simulation.simulate(apply_fix(Fix("layout", marks=layout), simulation).calls)
+    repeats, its_bill = keep_alive(marked, places)
+    rule = (
+        f"{layout_rule(layout)}. After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, "
+        f"at most {counted(repeats, 'time')} in a row."
+    )
+    return LayoutOption("keep_alive", "Keep-alive calls", rule, its_bill.money)

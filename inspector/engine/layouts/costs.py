@@ -1,0 +1,66 @@
+"""Price many layouts in one pass over the calls, with the cache model that a replay uses."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.cache import Entry, Visit
+from inspector.engine.call import Call, Loss
+from inspector.engine.fixes.bill import Bill
+from inspector.engine.fixes.draft import obstacle
+from inspector.engine.fixes.fix import Layout
+from inspector.engine.fixes.places import Places, breakpoints_for
+from inspector.engine.prefix import Prefix
+from inspector.engine.pricing import input_cost, prices_for
+from inspector.engine.usage import Usage
+
+
+def layout_bills(
+    simulation: Analysis, places: Places, layouts: Sequence[Layout], indexes: Iterable[int]
+) -> dict[Layout, Bill]:
+    """Each call is flattened once, and visits one cache for each layout."""
+    bills = dict.fromkeys(layouts, Bill())
+    caches: dict[Layout, dict[int, Entry]] = {layout: {} for layout in layouts}
+    written: set[int] = set()
+    for index in billed(simulation, indexes):
+        prefix = simulation.prefix(index)
+        estimates, slots = simulation.calibration.estimates(prefix), places.of(index, prefix)
+        known = [(slot, key) for slot, key in enumerate(prefix.keys) if key in written]
+        movable, trial = not obstacle(simulation.calls[index], Loss.MARKERS), copy(prefix)
+        for layout, cache in caches.items():
+            if movable:
+                trial.breakpoints = breakpoints_for(layout, slots)
+            visit = Visit(trial, {slot: cache[key] for slot, key in known if key in cache}, estimates, None)
+            left = {entry.key: entry for entry in visit.entries_left()}
+            cache.update(left)
+            written.update(left)
+            bills[layout] = _plus(bills[layout], prefix.call, visit.usage)
+    return bills
+
+
+def lower_bound(simulation: Analysis) -> Bill:
+    """Each distinct prefix at the plain input price once, and at the read price ever after."""
+    total, seen = Bill(), set[int]()
+    for index in billed(simulation, range(len(simulation.calls))):
+        prefix = simulation.prefix(index)
+        sizes, repeated = simulation.sizes(prefix, index), _repeated(prefix, seen)
+        read = sizes.through(repeated - 1)
+        total = _plus(total, prefix.call, Usage(uncached=sizes.total - read, read=read))
+        seen.update(prefix.keys[repeated:])
+    return total
+
+
+def billed(simulation: Analysis, indexes: Iterable[int]) -> list[int]:
+    """The calls that a simulation can put a cost on."""
+    return [
+        index for index in indexes if simulation.verdicts[index].predicted and not simulation.verdicts[index].failed
+    ]
+
+
+def _repeated(prefix: Prefix, seen: set[int]) -> int:
+    return next((slot for slot, key in enumerate(prefix.keys) if key not in seen), len(prefix.keys))
+
+
+def _plus(total: Bill, call: Call, usage: Usage) -> Bill:
+    prices = prices_for(call, usage.prompt)
+    return total.plus(usage, input_cost(usage, prices) if prices else None)
