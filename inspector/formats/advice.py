@@ -16,12 +16,12 @@ _UNUSABLE = {
     rb"\A\d{1,12}:\d{1,3}:[a-z_]+;": (
         "This is a mitmproxy flow file. Convert it to HAR, and add that: mitmdump -nr x.flows --set hardump=x.har"
     ),
-    rb"\[log_\w+\] sending request": (
+    rb'(?m)^[^"\n]{0,300}\[log_\w+\] sending request': (
         "This is the TypeScript SDK's debug log, which prints [Array] in place of the prompt. Set ANTHROPIC_BASE_URL "
         f"to the recorder's address and run the program again, or log the calls yourself. {_NATIVE}"
     ),
     rb"\ASQLite format 3\0": "This is a database. If it is claude-tap's, add the file that `claude-tap export` writes.",
-    rb"window\.claudeData": "This is claude-trace's viewer. Add the .jsonl file that lies beside it.",
+    rb"(?s)\A\s*<.*window\.claudeData": "This is claude-trace's viewer. Add the .jsonl file that lies beside it.",
     rb"(?s)\A(PK\x03\x04|\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d|7z\xbc\xaf|.{257}ustar)": (
         "Only zip and gzip are unpacked, and no archive inside another. Unpack this one first."
     ),
@@ -36,5 +36,5 @@ def refuse_unusable(head: bytes) -> None:
 
 
 def is_unsupported(record: Record) -> bool:
-    """Helicone's and Vertex's exports resemble home-made logs, but we have no real one to check that reading against."""
+    """Helicone's and Vertex's exports resemble home-made logs, but we have no real one to check a reading on."""
     return record.has("request_created_at", "request_properties") or record.has("logging_time", "api_method")

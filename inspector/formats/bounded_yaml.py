@@ -11,7 +11,7 @@ class _Loader(yaml.CSafeLoader):
     pass
 
 
-_Loader.add_constructor("!binary", yaml.SafeLoader.construct_yaml_binary)  # Ruby's spelling.
+_Loader.add_constructor("!binary", _Loader.construct_yaml_binary)  # Ruby's spelling.
 
 
 def load(text: bytes) -> Any:
@@ -19,6 +19,8 @@ def load(text: bytes) -> Any:
         _measure(text)
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(getattr(error, "problem", "")):  # The scanner looks ahead, and has its own bound.
+            raise limits.NESTING.refusal() from None
         # The error's own text quotes the file, perhaps a key.
         mark = getattr(error, "problem_mark", None)
         place = f" near line {mark.line + 1}" if mark else ""

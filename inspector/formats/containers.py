@@ -25,6 +25,7 @@ _GZIP = b"\x1f\x8b"
 _ZIP_END = b"PK\x05\x06"
 _MOST_DIRECTORY_BYTES = 25_000_000  # 500 bytes for each member allowed.
 _MOST_DEFLATE_RATIO = 1032
+_FIRST_LOOK, _LAST_LOOK = 2**25, 2**29
 
 
 @dataclass(frozen=True)
@@ -154,15 +155,17 @@ class Unpacker:
                 yield chunk
 
     def _check_growth(self, stream: IO[bytes], size: int) -> None:
-        """gzip does not state its size. If its start grows fast enough to pass the limit, measure before parsing."""
+        """gzip does not state its size. Unpacking 10 GB to find out takes half a minute, so judge by its start."""
         stream.seek(0)
         grown = 0
         try:
             for chunk in _gunzipped(stream):
                 grown += len(chunk)
-                limits.UNPACKED.check(self._unpacked + grown)
-                if grown > 2**25 and self._unpacked + grown * size / stream.tell() < limits.UNPACKED.most / 2:
+                projected = self._unpacked + grown * size / stream.tell()
+                if grown > _FIRST_LOOK and projected < limits.UNPACKED.most / 2:
                     return
+                if grown > _LAST_LOOK:
+                    return limits.UNPACKED.check(projected)
         except UNREADABLE:
             return  # Reading meets the damage again, after the records before it.
 

@@ -68,8 +68,8 @@ def _with_usage(message: Json, usage: Json) -> Json:
     by_ttl = {
         as_text(item.get("ttl")): item.get("inputTokens") for item in map(as_dict, as_list(usage.get("cacheDetails")))
     }
-    counts = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens")
-    return with_usage(message, *map(usage.get, counts), by_ttl.get("1h"))
+    read, written = usage.get("cacheReadInputTokens"), usage.get("cacheWriteInputTokens")
+    return with_usage(message, usage.get("inputTokens"), read, written, usage.get("outputTokens"), by_ttl.get("1h"))
 
 
 def _blocks(items: Any, seen: list[Json]) -> list[Json]:

@@ -53,7 +53,8 @@ def match_key(call: Call) -> bytes | None:
 
 def same_call(a: Call, b: Call) -> bool:
     """For calls with equal match keys. A recorder's placeholder id is caught by the rest."""
-    if a.source.file == b.source.file and a.source.line != b.source.line:
+    # One log never holds a call twice. Two logs may share a name, but hardly also what they lose and the address.
+    if (a.source.file, a.lost, a.url) == (b.source.file, b.lost, b.url) and a.source.line != b.source.line:
         return False
     if a.request_id and b.request_id and a.request_id != b.request_id:
         return False

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec import Raw
+
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_list, dumps
 from inspector.formats.exchange import CallBuilder, headers_of, status_of
@@ -16,6 +18,7 @@ _NUMBERS = ("duration_ms", "first_byte_ms", "status")
 _LABELS = ("url", "request_id", "session_id", "agent_id", "logged_model", "scope", "region", "timeline")
 _FLAGS = ("batch", "after_compaction", "cut_short")
 _FIELDS = frozenset(("timestamp", "headers", "lost", "request", "response", *_NUMBERS, *_LABELS, *_FLAGS))
+_NULL = Raw(b"null")
 _COUNTS_TOKENS = re.compile(r"count[_-]tokens(:\w+)?/?(\?|$)")
 _BODY = re.compile(
     rb'\{\s*"(model|max_tokens|messages|system|tools|anthropic_version|id|type|content|usage)"|null|\{\s*\}'
@@ -46,7 +49,7 @@ class Native(Reader):
     def read(self, record: Record) -> Iterable[Outcome]:
         fields = {name: record.get(name) for name in record.spans if name != "request"}
         request = record.spans.get("request")
-        is_null = request is None or memoryview(request)[:1] == b"n"
+        is_null = request is None or request == _NULL
         yield call_of(fields | {"request": None if is_null else request}, record.source, self.builder)
 
 

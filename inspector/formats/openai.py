@@ -1,5 +1,6 @@
 """OpenAI's chat shapes, which gateways and tracers also use for Claude, as Messages API shapes."""
 
+from collections.abc import Iterator
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -26,12 +27,15 @@ def request(body: Json) -> Json:
             native["tool_choice"] = {"type": _TOOL_CHOICES[choice]}
         case {"function": {"name": name}}:
             native["tool_choice"] = {"type": "tool", "name": name}
-    native["messages"] = []
+    return native | {"messages": list(_messages(messages))}
+
+
+def _messages(messages: list[Json]) -> Iterator[Json]:
     for are_results, run in groupby(messages, lambda message: message.get("role") == "tool"):
-        native["messages"] += (
-            [{"role": "user", "content": list(map(_result, run))}] if are_results else map(_message, run)
-        )
-    return native
+        if are_results:
+            yield {"role": "user", "content": list(map(_result, run))}
+        else:
+            yield from map(_message, run)
 
 
 def reply(body: Json) -> Json:

@@ -36,7 +36,7 @@ Progress = Callable[[int, int], None]
 def read_logs(files: Sequence[LogFile], progress: Progress = lambda done, total: None) -> Iterator[Event]:
     """Never raises for bad input. `progress` gets the bytes done and the bytes in all.
 
-    A file that was recognised ends with a `FileRead`. One that was refused, or only held a body for another, has none.
+    A file whose format was recognised ends with a `FileRead`. One that only held a body for another has none.
     """
     with ExitStack() as archives:
         members: list[Member] = []
@@ -72,21 +72,19 @@ class _Reading:
         self._open: dict[str, _Tally] = {}
 
     def events(self) -> Iterator[Event]:
-        done = 0
-        for number, member in enumerate(self._members):
-            try:
-                if number == 0:
-                    limits.UPLOAD.check(self._total)
-                    limits.UNPACKED.check(sum(member.size for member in self._members))
-                if member.name not in self._upload.joined:
+        done, name = 0, self._members[0].name if self._members else ""
+        try:
+            limits.UPLOAD.check(self._total)
+            limits.UNPACKED.check(sum(member.size for member in self._members))
+            for member in self._members:
+                name = member.name
+                if name not in self._upload.joined:
                     yield from self._read(member, done)
-            except limits.UploadTooLarge as error:
-                yield Skipped(member.name, None, reason_for(error))
-                break
-            done += member.share
-        for outcome in self._recognizer.end_upload():
-            if outcome:
+                done += member.share
+            for outcome in filter(None, self._recognizer.end_upload()):
                 yield from self._open[outcome.source.file if isinstance(outcome, Call) else outcome.file].count(outcome)
+        except limits.UploadTooLarge as error:
+            yield Skipped(name, None, reason_for(error))
         for name in list(self._open):
             yield from self._close(name)
         self._progress(self._total, self._total)

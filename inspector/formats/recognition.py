@@ -51,6 +51,7 @@ _TEXT_READERS: list[tuple[str, re.Pattern[bytes], TextReader]] = [
     (langfuse.Langfuse.name, langfuse.CSV_SIGN, langfuse.read_csv),
 ]
 _LISTS = ("entries", "requests", "events", "logEvents", "records", "calls", "logs", "data", "items", "results")
+_JSON = re.compile(rb"\s*(\{|\[\s*[{\]])")
 _HEAD = 2**17
 
 
@@ -66,7 +67,7 @@ class Recognizer:
         """Raises ValueError, with advice, for a file that is of no use."""
         head = next(chunks, b"")
         chunks = chain([head], chunks)
-        if not head.lstrip().startswith(b"{"):
+        if not _JSON.match(head):
             for name, sign, read in _TEXT_READERS:
                 if sign.search(head, 0, _HEAD):
                     self.formats[file] = name

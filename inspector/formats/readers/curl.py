@@ -25,13 +25,11 @@ def read(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Outcome
         try:
             command = shell.command_at(text, found.end())
         except ValueError as error:
-            end = found.end()
-            yield Skipped(*source, str(error))
-        else:
-            end = command.end
-            yield attempt(source, _call, command, source, upload.builder)
-        line += text.count(b"\n", at, end)
-        at = end
+            yield Skipped(*source, f"{error} The rest of the file counts as part of it.")
+            return
+        yield attempt(source, _call, command, source, upload.builder)
+        line += text.count(b"\n", at, command.end)
+        at = command.end
 
 
 def _call(command: shell.Command, source: Source, builder: CallBuilder) -> Call | None:

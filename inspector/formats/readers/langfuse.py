@@ -24,7 +24,8 @@ class Langfuse(Reader):
     name = "Langfuse export"
 
     def claims(self, record: Record) -> bool:
-        return record.has("type", "traceId", "startTime") or record.has("type", "trace_id", "start_time")
+        is_observation = record.has("type", "traceId", "startTime") or record.has("type", "trace_id", "start_time")
+        return is_observation and not record.has("request")
 
     def read(self, record: Record) -> Iterable[Outcome]:
         yield _call(record.value, record.source, self.builder)
@@ -33,7 +34,7 @@ class Langfuse(Reader):
 def read_csv(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Outcome]:
     csv.field_size_limit(limits.RECORD.most)
     text = lines(chunks)
-    header = next(line for line in text if CSV_SIGN.match(line)).decode()
+    header = next((line for line in text if CSV_SIGN.match(line)), b"\n").decode()
     delimiter = max(",;\t", key=header.count)
     names = next(csv.reader([header], delimiter=delimiter))
     rows = csv.DictReader((line.decode() for line in text), names, delimiter=delimiter)

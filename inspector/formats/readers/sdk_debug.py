@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import as_dict, as_text
@@ -13,9 +13,10 @@ from inspector.formats.reader import Outcome, Upload, attempt
 from inspector.formats.times import moment
 
 NAME = "Python SDK debug log"
-SIGN = re.compile(rb"(?m)^[^{\n]{0,300}Request options: (?=\{')")
+SIGN = re.compile(rb"(?m)^[^{\"\n]{0,300}Request options: (?=\{')")
 
 _RESPONSE = re.compile(rb'HTTP Response: \w+ (\S+) "(\d{3})[^"]*"(?: Headers\((.*)\))?')
+_NO_RESPONSE = re.compile(rb"Encountered (Exception|[\w. ]*(?i:timeout))")
 _TIME = re.compile(rb"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
@@ -24,34 +25,32 @@ class _Attempt:
     source: Source
     prefix: bytes
     options: bytes
-    responses: list[re.Match[bytes]] = field(default_factory=list)
+    response: re.Match[bytes] | None = None
 
 
 def read(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Outcome]:
     current: _Attempt | None = None
+    open_calls, overlapped = 0, False
     for number, line in enumerate(lines(chunks), 1):
         if found := SIGN.match(line):
             if current:
                 yield attempt(current.source, _call, current, upload.builder)
             current = _Attempt(Source(file, number), found[0], line[found.end() :])
-        elif current and (found := _RESPONSE.search(line)):
-            current.responses.append(found)
+            open_calls, overlapped = open_calls + 1, open_calls > 0
+        elif current and open_calls and ((found := _RESPONSE.search(line)) or _NO_RESPONSE.search(line)):
+            open_calls -= 1
+            # Nothing ties a response to its request, so while calls overlap, none is believed.
+            current.response = None if overlapped else found
     if current:
         yield attempt(current.source, _call, current, upload.builder)
 
 
 def _call(logged: _Attempt, builder: CallBuilder) -> Call | None:
     options = as_dict(python_repr.load(logged.options.decode()))
-    # Nothing ties a response to its request, so when calls overlap, none is believed.
-    response = logged.responses[0] if len(logged.responses) == 1 else None
-    url = as_text(options.get("url"))
-    if response and response[1].decode().endswith(url):
-        url = response[1].decode()
-    else:
-        response = None
+    response = logged.response
     time = _TIME.search(logged.prefix)
     exchange = Exchange(
-        url=url,
+        url=response[1].decode() if response else as_text(options.get("url")),
         method=as_text(options.get("method")) or "POST",
         request_headers=options.get("headers"),
         request_body=as_dict(options.get("json_data")) | as_dict(options.get("extra_json")),

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+from inspector.formats.counts import first_of
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
 from inspector.formats.readers.claude_code_bodies import agent_of
 from inspector.formats.readers.transcript_requests import RequestRecords
 from inspector.formats.records import Record
 from inspector.formats.times import between, moment
 
+# The last is how `--output-format stream-json` and the Agent SDK spell the same lines.
+_SIGNS = (("sessionId",), ("leafUuid",), ("snapshot",), ("session_id", "uuid"))
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -38,7 +41,8 @@ class Transcript(Reader):
         self._unanswered = ""
 
     def claims(self, record: Record) -> bool:
-        return record.has("type", "sessionId") or record.has("type", "leafUuid") or record.has("type", "snapshot")
+        is_line = any(record.has("type", *names) for names in _SIGNS)
+        return is_line and record.spans.keys().isdisjoint(("request", "response", "messages"))
 
     def read(self, record: Record) -> Iterable[Outcome]:
         kind = record.get("type")
@@ -107,8 +111,9 @@ def _order(line: _Line) -> tuple[datetime, int, int]:
 
 
 def _thread(line: _Line) -> tuple[str, str]:
-    agent = as_text(line.fields.get("agentId")) or "sidechain"
-    return as_text(line.fields.get("sessionId")), agent if line.fields.get("isSidechain") else ""
+    fields = line.fields
+    agent = (fields.get("agentId") or "sidechain") if fields.get("isSidechain") else fields.get("parent_tool_use_id")
+    return as_text(first_of(fields, "sessionId", "session_id")), as_text(agent)
 
 
 def _message(lines: list[_Line]) -> Json:
