@@ -1,0 +1,29 @@
+"""Edits made by hand. Each finds its place by content, so one made on a single call can apply to many."""
+
+from inspector.engine.edits.blocks import (
+    DropThinking,
+    EditText,
+    InsertBlock,
+    MoveBlock,
+    RemoveBlock,
+    ReplaceBlock,
+    SetBreakpoint,
+)
+from inspector.engine.edits.body import ReplaceBody, SetBetas, SetSetting, SpliceMessages
+from inspector.engine.edits.edit import EditError
+
+Edit = (
+    EditText
+    | ReplaceBlock
+    | InsertBlock
+    | RemoveBlock
+    | MoveBlock
+    | SetBreakpoint
+    | DropThinking
+    | SpliceMessages
+    | SetSetting
+    | SetBetas
+    | ReplaceBody
+)
+
+__all__ = ["Edit", "EditError"]

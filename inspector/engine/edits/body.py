@@ -1,0 +1,99 @@
+"""Edits to whole messages, settings and betas."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from inspector.engine.call import Call
+from inspector.engine.edits.edit import BaseEdit
+from inspector.engine.edits.rows import message_of
+from inspector.engine.edits.targets import Turn
+from inspector.engine.jsondata import Json, as_dict, dumps, loads
+from inspector.engine.request import Request
+
+DEFAULT_VERSION = "2023-06-01"
+
+
+class SpliceMessages(BaseEdit, frozen=True):
+    after: Turn | None  # None for the start.
+    inserted: tuple[str, ...] = ()  # Each message as JSON text.
+    removed: tuple[int, ...] = ()  # The keys of the messages that go. A call that ends sooner loses those it has.
+    betas: tuple[str, ...] = ()  # Any one of these must be on. The first is added if none is.
+
+    def apply(self, call: Call) -> Call:
+        edited = super().apply(call)
+        if edited is call or not self.betas or (call.betas or frozenset()).intersection(self.betas):
+            return edited
+        return with_betas(edited, added=self.betas[:1])
+
+    def rewrite(self, request: Request) -> Request | None:
+        if (before := self.after.find(request) if self.after else -1) is None:
+            return None
+        start, end = before + 1, before + 1 + len(self.removed)
+        present = tuple(message.key for message in request.messages[start:end])
+        if present != self.removed[: len(present)] or (self.removed and not present):
+            return None
+        inserted = [message_of(loads(text)) for text in self.inserted]
+        messages = (*request.messages[:start], *inserted, *request.messages[end:])
+        return replace(request, settings=request.settings | {"messages": []}, messages=messages)
+
+
+class SetSetting(BaseEdit, frozen=True):
+    path: tuple[str, ...]
+    json: str | None  # None removes the setting.
+
+    def apply(self, call: Call) -> Call:
+        return _without_stale_model(call, super().apply(call))
+
+    def rewrite(self, request: Request) -> Request | None:
+        settings = _with_value(request.settings, self.path, self.json)
+        return replace(request, settings=settings) if dumps(settings) != dumps(request.settings) else None
+
+
+def _with_value(settings: Json, path: tuple[str, ...], json: str | None) -> Json:
+    name = path[0]
+    value: Any = _with_value(as_dict(settings.get(name)), path[1:], json) if path[1:] else json and loads(json)
+    if json is None and not value:
+        return {other: kept for other, kept in settings.items() if other != name}
+    return settings | {name: value}
+
+
+class SetBetas(BaseEdit, frozen=True):
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+    def apply(self, call: Call) -> Call:
+        edited = with_betas(call, self.added, self.removed)
+        return call if edited.betas == call.betas else edited
+
+
+class ReplaceBody(BaseEdit, frozen=True):
+    """The last resort, for a change that no other edit expresses. It applies only to the very same request."""
+
+    digest: str
+    json: str
+
+    def apply(self, call: Call) -> Call:
+        return _without_stale_model(call, super().apply(call))
+
+    def rewrite(self, request: Request) -> Request | None:
+        return Request.from_json(loads(self.json)) if request.digest.hex() == self.digest else None
+
+
+def _without_stale_model(call: Call, edited: Call) -> Call:
+    """A call's model is taken from its reply, which says nothing once the request names another."""
+    if edited.settings.get("model") == call.settings.get("model"):
+        return edited
+    return replace(edited, response={name: value for name, value in call.reply.items() if name != "model"} or None)
+
+
+def with_betas(call: Call, added: Iterable[str] = (), removed: Iterable[str] = ()) -> Call:
+    """Betas go where the call has them: in the body on Bedrock, and otherwise in the header."""
+    betas = sorted((call.betas or frozenset()).union(added).difference(removed))
+    headers = {name: value for name, value in call.headers.items() if name != "anthropic-beta"}
+    field = next((name for name in ("anthropic_beta", "betas") if name in call.settings), None)
+    if call.request and (field or call.platform == "bedrock_runtime"):
+        settings = call.settings | {field or "anthropic_beta": betas}
+        return replace(call, headers=headers, request=replace(call.request, settings=settings))
+    listed = {"anthropic-beta": ",".join(betas)} if betas else {}
+    return replace(call, headers={"anthropic-version": DEFAULT_VERSION} | headers | listed)

@@ -1,0 +1,135 @@
+"""Turn a request that was rewritten as JSON into the small edits that lead to it, so that they can apply elsewhere."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+
+from inspector.engine.edits import Edit, EditError
+from inspector.engine.edits.blocks import (
+    EditText,
+    InsertBlock,
+    RemoveBlock,
+    ReplaceBlock,
+    SetBreakpoint,
+    breakpoint_of,
+    marker_of,
+)
+from inspector.engine.edits.body import ReplaceBody, SetSetting, SpliceMessages
+from inspector.engine.edits.rows import Place, item_at, row
+from inspector.engine.edits.targets import Target, Turn
+from inspector.engine.edits.text import text_field, text_in
+from inspector.engine.figures import counted
+from inspector.engine.jsondata import Json, dumps, loads, printable
+from inspector.engine.readable import one_line
+from inspector.engine.request import SECTIONS, Part, Request, Section
+
+_MOST_EDITS = 40
+
+
+def json_object(text: str) -> Json:
+    try:
+        value = loads(text)
+    except (ValueError, RecursionError) as error:
+        raise EditError(f"That is not valid JSON: {one_line(str(error), 200)}.") from None
+    if not isinstance(value, dict):
+        raise EditError("That must be a JSON object, in curly braces.")
+    return value
+
+
+def edits_between(request: Request, wanted: Request) -> list[Edit]:
+    """Applied in order to `request`, they give exactly `wanted`."""
+    edits: list[Edit] = []
+    while len(edits) < _MOST_EDITS and (edit := next(_next_edits(request, wanted), None)):
+        if (rewritten := edit.rewrite(request)) is None or rewritten.digest == request.digest:
+            break
+        request = rewritten
+        edits.append(edit)
+    if request.digest != wanted.digest:
+        body = dumps(wanted.to_json()).decode()
+        edits.append(ReplaceBody(request.digest.hex(), body, label="Rewrite the JSON of this one call"))
+    return edits
+
+
+def setting_edit(path: tuple[str, ...], json: str | None) -> SetSetting:
+    name = printable(".".join(path))
+    return SetSetting(path, json, label=f"Set {name} to {one_line(json, 60)}" if json else f"Remove {name}")
+
+
+def block_edit(request: Request, place: Place, wanted: Part) -> Edit:
+    """The narrowest edit that turns the block at this place into the wanted one."""
+    old, target = item_at(request, place), Target.at(request, place)
+    narrow: list[Edit] = [SetBreakpoint.at(request, place, breakpoint_of(wanted))]
+    if (field := text_field(old.blocks[0])) and (after := text_in(wanted.blocks[0].value, field)) is not None:
+        narrow.append(text_edit(request, place, after))
+    for edit in narrow:
+        if (result := edit.rewrite(request)) and item_at(result, place).digest == wanted.digest:
+            return edit
+    keeps_marker = marker_of(old) == marker_of(wanted)
+    return ReplaceBlock(target, _text_of(wanted), keeps_marker, label=f"Rewrite {name_of(request, place)}")
+
+
+def text_edit(request: Request, place: Place, after: str) -> EditText:
+    block = item_at(request, place).blocks[0]
+    if (field := text_field(block)) is None:
+        raise EditError("This block has no text. Edit it as JSON.")
+    before = text_in(block.value, field) or ""
+    return EditText(Target.at(request, place), field, before, after, label=f"Edit {name_of(request, place)}")
+
+
+def name_of(request: Request, place: Place) -> str:
+    name = item_at(request, place).blocks[0].name if place.section == "tools" else ""
+    return f"the tool {one_line(name, 60)}" if name else place.path
+
+
+def _next_edits(request: Request, wanted: Request) -> Iterator[Edit]:
+    """Only the first is to be used, since it shifts the places of the others."""
+    for name in (request.settings | wanted.settings).keys():
+        old, new = (dumps(one.settings[name]).decode() if name in one.settings else None for one in (request, wanted))
+        if name not in SECTIONS and old != new:
+            yield setting_edit((name,), new)
+    sections: tuple[Section, ...] = ("tools", "system")
+    for section in sections:
+        yield from _row_edits(request, wanted, Place(section, 0, 0))
+    yield from _message_edits(request, wanted)
+
+
+def _row_edits(request: Request, wanted: Request, start: Place) -> Iterator[Edit]:
+    old, new = row(request, start), row(wanted, start)
+    for change in Levenshtein.editops([item.digest for item in old], [item.digest for item in new]):
+        place = start._replace(position=change.src_pos)
+        if change.tag == "replace":
+            yield block_edit(request, place, new[change.dest_pos])
+        elif change.tag == "delete":
+            yield RemoveBlock(Target.at(request, place), label=f"Remove {name_of(request, place)}")
+        else:
+            neighbour = Target.at(request, start._replace(position=max(0, place.position - 1))) if old else None
+            json, label = _text_of(new[change.dest_pos]), f"Add {name_of(wanted, place)}"
+            yield InsertBlock(start.section, json, neighbour, place.position > 0, label=label)
+
+
+def _message_edits(request: Request, wanted: Request) -> Iterator[Edit]:
+    old, new = ([message.digest for message in one.messages] for one in (request, wanted))
+    if old == new:
+        return
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    gone, come = request.messages[start : len(old) - end], wanted.messages[start : len(new) - end]
+    one, other = next(zip_longest(gone, come))
+    if one and other and one.blocks and other.blocks and _alike(one, other):
+        yield from _row_edits(request, wanted, Place("messages", start, 0))
+    changes = [f"{verb} {counted(len(some), 'message')}" for verb, some in (("remove", gone), ("add", come)) if some]
+    yield SpliceMessages(
+        Turn.at(request, start - 1) if start else None,
+        tuple(map(_text_of, come)),
+        tuple(message.key for message in gone),
+        label=f"{' and '.join(changes).capitalize()} at messages[{start}]",
+    )
+
+
+def _alike(one: Part, other: Part) -> bool:
+    return one.fields | {"content": []} == other.fields | {"content": []}
+
+
+def _text_of(part: Part) -> str:
+    return dumps(part.to_json()).decode()
