@@ -11,7 +11,7 @@ class _Loader(yaml.CSafeLoader):
     pass
 
 
-_Loader.add_constructor("!binary", _Loader.construct_yaml_binary)  # Ruby's spelling.
+_Loader.add_constructor("!binary", _Loader.yaml_constructors["tag:yaml.org,2002:binary"])  # Ruby's spelling.
 
 
 def load(text: bytes) -> Any:

@@ -4,8 +4,10 @@ import codecs
 import gzip
 import io
 import json
+import os
 import struct
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -49,7 +51,7 @@ def log_files(paths: Iterable[str]) -> list[LogFile]:
     files: dict[str, LogFile] = {}
     for path in paths:
         if path == "-":
-            files[path] = LogFile(path, partial(_reopened, cache(_standard_input)))
+            files[path] = _piped(path, lambda: sys.stdin.buffer)
         elif (folder := Path(path)).is_dir():
             found = (file for file in sorted(folder.rglob("*")) if file.is_file() and not _is_clutter(str(file)))
             files |= {str(file): _on_disk(str(file)) for file in found}
@@ -60,25 +62,27 @@ def log_files(paths: Iterable[str]) -> list[LogFile]:
 
 def _on_disk(name: str) -> LogFile:
     path = Path(name)
-    if path.is_fifo():  # Such as a shell's `<(...)`, which can be read only once.
-        return LogFile(name, partial(_reopened, cache(lambda: _read_once(path.open("rb")))))
+    if path.is_fifo():  # Such as a shell's `<(...)`.
+        return _piped(name, lambda: path.open("rb"))
     return LogFile(name, lambda: path.open("rb"))
 
 
-def _standard_input() -> bytes:
-    return _read_once(sys.stdin.buffer)
+def _piped(name: str, pipe: Callable[[], BinaryIO]) -> LogFile:
+    """A pipe can be read only once, so it is copied to a file without a name, which the system deletes."""
 
+    @cache
+    def copy() -> int:
+        with pipe() as stream, tempfile.TemporaryFile() as file:
+            for chunk in _chunks(stream.read):
+                limits.UPLOAD.check(file.tell() + len(chunk))
+                file.write(chunk)
+            return os.dup(file.fileno())
 
-def _read_once(stream: BinaryIO) -> bytes:
-    kept = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
-        limits.UPLOAD.check(kept.tell() + len(chunk))
-        kept.write(chunk)
-    return kept.getvalue()
+    def reopen() -> BinaryIO:
+        os.lseek(copy(), 0, os.SEEK_SET)
+        return os.fdopen(os.dup(copy()), "rb")
 
-
-def _reopened(content: Callable[[], bytes]) -> BinaryIO:
-    return io.BytesIO(content())
+    return LogFile(name, reopen)
 
 
 def _is_clutter(path: str) -> bool:
@@ -102,11 +106,14 @@ def members_of(file: LogFile, archives: ExitStack) -> list[Member]:
     _check_directory(stream, size)
     archive = archives.enter_context(zipfile.ZipFile(stream))
     limits.MEMBERS.check(len(archive.infolist()))
-    return [
+    members = [
         Member(f"{file.name}/{info.filename}", partial(_open_zipped, archive, info), info.file_size, info.compress_size)
         for info in archive.infolist()
         if not _is_clutter(info.filename)
     ]
+    if not members:
+        raise ValueError("The archive holds no files.")
+    return members
 
 
 def _check_directory(stream: BinaryIO, size: int) -> None:
@@ -165,7 +172,8 @@ class Unpacker:
                 if grown > _FIRST_LOOK and projected < limits.UNPACKED.most / 2:
                     return
                 if grown > _LAST_LOOK:
-                    return limits.UNPACKED.check(projected)
+                    limits.UNPACKED.check(projected)
+                    return
         except UNREADABLE:
             return  # Reading meets the damage again, after the records before it.
 

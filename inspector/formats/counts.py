@@ -1,9 +1,28 @@
 """Token counts that a log keeps in fields of its own, as the API would report them."""
 
+import re
 from typing import Any
 
 from inspector.engine.jsondata import Json, as_dict
-from inspector.engine.usage import count
+from inspector.engine.usage import count as checked
+
+_NUMBER = re.compile(r"\s*\d{1,10}(\.0*)?\s*")
+
+
+def count(value: Any) -> int:
+    """Some logs write every number as text."""
+    return checked(float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else value)
+
+
+def with_numbers(reply: Json) -> Json:
+    """A reply with any counts that were written as text made numbers again."""
+    return reply | {"usage": _numbers(reply["usage"])} if "usage" in reply else reply
+
+
+def _numbers(usage: Any) -> Any:
+    if isinstance(usage, dict):
+        return {name: _numbers(value) for name, value in usage.items()}
+    return count(usage) if isinstance(usage, str) and _NUMBER.fullmatch(usage) else usage
 
 
 def with_usage(reply: Json | None, uncached: Any, read: Any, written: Any, output: Any, written_1h: Any = None) -> Json:

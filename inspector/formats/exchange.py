@@ -12,6 +12,7 @@ from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import as_dict, as_list, as_text, digest, dumps
 from inspector.engine.request import Request, Splitter
 from inspector.formats import converse
+from inspector.formats.counts import count, with_numbers
 from inspector.formats.limits import NESTING, LimitPassed, check_nesting, embedded, parse
 from inspector.formats.masking import harmless_headers, mask, mask_label, mask_url, mask_value
 from inspector.formats.replies import reply_of
@@ -111,7 +112,7 @@ class CallBuilder:
         missing = {Loss.BODY: call.request, Loss.TIMES: call.started}
         return replace(
             call,
-            response=mask_value(call.response),
+            response=call.response and with_numbers(mask_value(call.response)),
             url=call.url and mask_url(call.url),
             headers=harmless_headers(sent),
             request_id=mask_label(
@@ -154,7 +155,7 @@ def scope_of(organization: Any, workspace: Any = None) -> str:
 
 
 def status_of(value: Any) -> int | None:
-    return int(value) if type(value) in (int, str) and re.fullmatch(r"[1-5]\d\d", str(value)) else None
+    return status if 100 <= (status := count(value)) < 600 else None
 
 
 def headers_of(given: Any) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Damage every example at random. Set FUZZ_ROUNDS for a longer run."""
 
+import gzip
+import itertools
 import json
 import os
 import random
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from inspector.formats import native, python_repr, shell
 from inspector.formats.identity import distinct
 from tests.formats.examples import EXAMPLES, files_of
-from tests.formats.logs import as_bytes, facts, read, read_files
+from tests.formats.logs import as_bytes, facts, line, read, read_files, zipped
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
 SPLINTERS = [*(bytes([byte]) for byte in b"\"'\\{}[](),:\n\0\xff*&<$"), b"\\ud83d", b"NaN", b"1e999", b"9" * 5000, b""]
@@ -41,7 +43,7 @@ def with_odd_values(value, pick):
 def damaged(content, pick):
     data = as_bytes(content)
     if data.startswith((b"{", b"[{")) and pick.random() < 0.6:
-        return "\n".join(json.dumps(with_odd_values(json.loads(line), pick)) for line in data.splitlines())
+        return "\n".join(json.dumps(with_odd_values(json.loads(text), pick)) for text in data.splitlines())
     return with_odd_bytes(data, pick)
 
 
@@ -76,3 +78,12 @@ def test_a_repr_reads_back(value):
 @given(st.lists(st.text(), max_size=4))
 def test_quoted_words_read_back(words):
     assert shell.command_at(shlex.join(words).encode(), 0).words == [word.encode() for word in words]
+
+
+@pytest.mark.parametrize(
+    "archive", [zipped({"a": line(1), "b": line(2)}), gzip.compress(as_bytes(line()), mtime=0)], ids=["zip", "gzip"]
+)
+def test_a_damaged_archive_never_raises_or_goes_unmentioned(archive):
+    for at, byte in itertools.product(range(len(archive)), (b"\0", b"\xff")):
+        result = read(archive[:at] + byte + archive[at + 1 :])
+        assert result.skipped or result.calls, at

@@ -11,7 +11,7 @@ import pytest
 from inspector.formats import containers, limits, native
 from inspector.formats.reading import log_files, read_logs
 from tests.formats import examples
-from tests.formats.logs import facts, jsonl, line, read, read_files, request, sort_out, upload, zipped
+from tests.formats.logs import USAGE, counts, facts, jsonl, line, read, read_files, request, sort_out, upload, zipped
 
 RECORDS = [line(1), line(2, request=request('a "}\\ ]{\u2028')), line(3)]
 CLEAN = jsonl(*RECORDS)
@@ -216,3 +216,18 @@ def test_a_gzip_bomb_is_refused_before_any_of_it_is_parsed(monkeypatch):
     monkeypatch.setattr(containers, "_LAST_LOOK", 5_000_000)
     result = read(gzip.compress(CLEAN.encode() * 100) * 400)
     assert (result.calls, "10 GB" in result.reason) == ([], True)
+
+
+def test_numbers_written_as_text_still_count():
+    usage = {name: str(value) for name, value in USAGE.items()}
+    call = read(line(status="200", response={"usage": usage})).call
+    assert (call.status, counts(call)) == (200, (3, 900, 100))
+
+
+def test_a_csv_may_have_spaces_and_capitals_in_its_header():
+    padded = {f" {name.upper()} ": value for name, value in examples.LANGFUSE.items()}
+    assert counts(read("My export\n" + examples.as_csv(padded)).call) == (3, 900, 100)
+
+
+def test_an_empty_archive_says_so():
+    assert "no files" in read(zipped({})).reason

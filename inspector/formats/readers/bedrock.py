@@ -7,7 +7,7 @@ from urllib.parse import quote
 from inspector.engine.call import Call, Loss
 from inspector.engine.jsondata import Json, as_dict, as_text
 from inspector.formats import converse
-from inspector.formats.counts import first_of, with_usage
+from inspector.formats.counts import count, first_of, with_usage
 from inspector.formats.exchange import may_be_claude, scope_of
 from inspector.formats.limits import embedded, parse
 from inspector.formats.reader import Outcome, Reader
@@ -68,5 +68,5 @@ def _response(entry: Json, message: Json | None) -> Json:
         return {"type": "error", "error": {"type": entry["errorCode"], "message": as_text(entry["errorCode"])}}
     output = as_dict(entry.get("output")).get("outputTokenCount")
     message = with_usage(message, sent.get("inputTokenCount"), 0, 0, output)
-    counts = {name: sent[logged] for logged, name in _COUNTS.items() if sent.get(logged) is not None}
+    counts = {name: count(sent[logged]) for logged, name in _COUNTS.items() if sent.get(logged) is not None}
     return message | {"usage": as_dict(message.get("usage")) | counts} if counts else message

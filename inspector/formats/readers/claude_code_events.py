@@ -1,7 +1,6 @@
 """Claude Code's OpenTelemetry events: one for each call's usage and, if asked for, one for each body."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_text
@@ -66,7 +65,7 @@ class Events(Reader):
         duration = milliseconds(event.get("duration_ms"))
         call = Call(
             request=self.builder.request(body),
-            response=with_usage(reply, *(_number(event.get(name)) for name in _COUNTS)),
+            response=with_usage(reply, *map(event.get, _COUNTS)),
             status=status_of(event.get("status_code")),
             started=start_of(moment(event.get("event.timestamp")), duration),
             duration_ms=duration,
@@ -85,8 +84,3 @@ class Events(Reader):
         """An inline body that was cut is no longer JSON, and counts as missing."""
         in_file = self.upload.companion(event.get("body_ref"))
         return as_dict(parse(in_file) if in_file else embedded(event.get("body"))) or None
-
-
-def _number(value: Any) -> Any:
-    """Older versions send counts as strings."""
-    return int(value) if isinstance(value, str) and value.isdecimal() else value

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
-from inspector.engine.usage import count
 from inspector.formats import limits, openai
 from inspector.formats.containers import lines
-from inspector.formats.counts import first_of, with_usage
+from inspector.formats.counts import count, first_of, with_usage
 from inspector.formats.exchange import CallBuilder, may_be_claude
 from inspector.formats.limits import embedded
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
@@ -17,7 +16,7 @@ from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
 from inspector.formats.times import between, moment
 
-CSV_SIGN = re.compile(rb"(?m)^(?=[\w\",; \t]*\btrace_?[iI]d\b)(?=[\w\",; \t]*\bstart_?[tT]ime\b)[\w\",; \t]+\r?$")
+CSV_SIGN = re.compile(rb"(?mi)^(?=[\w\",; \t]*\btrace_?id\b)(?=[\w\",; \t]*\bstart_?time\b)[\w\",; \t]+\r?$")
 
 
 class Langfuse(Reader):
@@ -36,8 +35,8 @@ def read_csv(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Out
     text = lines(chunks)
     header = next((line for line in text if CSV_SIGN.match(line)), b"\n").decode()
     delimiter = max(",;\t", key=header.count)
-    names = next(csv.reader([header], delimiter=delimiter))
-    rows = csv.DictReader((line.decode() for line in text), names, delimiter=delimiter)
+    names = [name.strip(' "') for name in header.strip().split(delimiter)]
+    rows = csv.DictReader((line.decode() for line in text), names, delimiter=delimiter, skipinitialspace=True)
     try:
         for number, row in enumerate(rows, 1):
             source = Source(file, number)
@@ -49,13 +48,13 @@ def read_csv(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Out
 def _row(row: Json, source: Source, builder: CallBuilder) -> Call | None:
     if None in row or None in row.values():
         raise ValueError("The row does not have as many fields as the header.")
-    return _call({name: value for name, value in row.items() if value}, source, builder)
+    return _call({name: value.strip() for name, value in row.items() if value}, source, builder)
 
 
 def _call(observation: Json, source: Source, builder: CallBuilder) -> Call | None:
     entry = {name.replace("_", "").lower(): value for name, value in observation.items()}
     model = as_text(first_of(entry, "model", "providedmodelname"))
-    if entry.get("type") != "GENERATION" or not may_be_claude(model):
+    if as_text(entry.get("type")).upper() != "GENERATION" or not may_be_claude(model):
         return None
     body, lost = _request(entry, model)
     started = moment(entry.get("starttime"))
