@@ -50,7 +50,7 @@ def _finding(rank: int, finding: Finding, analysis: Analysis) -> Iterator[str]:
     money = "" if finding.avoidable is None else f", {about}{dollars(finding.avoidable)} avoidable"
     yield f"{rank}. {summary}"
     yield f"   {counted(finding.calls, 'call')}, {about}{finding.paid_again:,} tokens paid for again{money}."
-    yield f"   First at {_at(analysis.calls[finding.first.call].source)}. {evidence}"
+    yield f"   See {_at(analysis.calls[finding.dearest.call].source)}. {evidence}"
     yield f"   Fix: {advice}"
 
 

@@ -17,6 +17,7 @@ class BlockDiff(NamedTuple):
     after: str
     start: int  # How many characters the two share at the start,
     end: int  # and at the end.
+    is_text: bool  # Otherwise the field is given as JSON.
 
     @property
     def volatile(self) -> Volatile | None:
@@ -31,11 +32,12 @@ class BlockDiff(NamedTuple):
 def block_diff(earlier: Block, later: Block) -> BlockDiff:
     """The first field that differs."""
     field, old, new = _first_unequal(earlier.rendered, later.rendered, "")
-    before, after = (old, new) if isinstance(old, str) and isinstance(new, str) else (_spelled(old), _spelled(new))
+    is_text = isinstance(old, str) and isinstance(new, str)
+    before, after = (old, new) if is_text else (_spelled(old), _spelled(new))
     start = Prefix.similarity(before, after)
     end = min(Postfix.similarity(before, after), len(before) - start, len(after) - start)
     field = field.removeprefix(".").removesuffix("text").removesuffix(".") if field.endswith(".text") else field[1:]
-    return BlockDiff(printable(field), before, after, start, end)
+    return BlockDiff(printable(field), before, after, start, end, is_text)
 
 
 def share_kept(earlier: Block, later: Block) -> float:

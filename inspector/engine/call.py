@@ -31,6 +31,18 @@ class Loss(StrEnum):
     TIMES = "times"  # The time is not the exact start: it is the response's, or rounded, or missing.
 
 
+LOSSES = {
+    Loss.BODY: "the request",
+    Loss.MARKERS: "cache markers",
+    Loss.TOOLS: "tools",
+    Loss.SETTINGS: "settings",
+    Loss.KEY_ORDER: "key order",
+    Loss.TEXT: "parts of long text",
+    Loss.THINKING: "thinking text",
+    Loss.TIMES: "exact start times",
+}
+
+
 class Source(NamedTuple):
     file: str
     line: int  # From 1. In a format that is one JSON or YAML document, the number of the entry.

@@ -60,6 +60,15 @@ class Comparison:
         return {section: list(self._hunks(section)) for section in SECTIONS}
 
     @cached_property
+    def tail(self) -> Hunk:
+        """What only one of the calls ends with: usually the new turn."""
+        old, new = self.earlier.messages_start, self.later.messages_start
+        if hunks := self.hunks["messages"]:
+            old, new = hunks[-1].old.stop, hunks[-1].new.stop
+        equal = min(self.earlier.lasting - old, len(self.later.slots) - new)
+        return Hunk(range(old + equal, len(self.earlier.slots)), range(new + equal, len(self.later.slots)))
+
+    @cached_property
     def counterparts(self) -> dict[int, tuple[int, float]]:
         """For each edited slot of the earlier call: the slot that it became, and the share of it that was kept."""
         pairs = (pair for hunks in self.hunks.values() for hunk in hunks for pair in zip(*hunk, strict=False))

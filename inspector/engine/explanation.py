@@ -196,8 +196,13 @@ def describe(change: Change) -> str:
     where = f"`{change.path}{'.' if change.field else ''}{change.field}`"
     if change.character is not None:
         where += f", character {change.character + 1:,}"
-    if change.before or change.after:
+    if (change.before or change.after) and change.how is not How.FORKED:
         return f"{where}: “{_one_line(change.before)}” became “{_one_line(change.after)}”."
+    if change.how is How.FORKED:
+        return f"{where}: the tools were replaced, and so was the system prompt."
+    if change.subject and change.path.startswith("tools["):
+        verb = {How.REMOVED: "is gone", How.MOVED: "moved"}.get(change.how, "is new")
+        return f"{where}: `{_one_line(change.subject)}` {verb}."
     if change.how in (How.ADDED, How.GREW, How.RETURNED, How.HOISTED):
         return f"{where} is new."
     return f"{where}: {'blocks were moved' if change.how is How.MOVED else 'what stood here is gone'}."

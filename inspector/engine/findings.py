@@ -1,7 +1,8 @@
 """Misses with one cause at one place are one finding."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 from inspector.engine.explanation import Explanation, explain
@@ -31,16 +32,21 @@ def finding_key(verdict: Verdict) -> str:
     return f"{verdict.cause.value}:{place}"
 
 
-@dataclass
+def flips_back(verdict: Verdict) -> bool:
+    return verdict.change is not None and verdict.change.how is How.RETURNED
+
+
+@dataclass(frozen=True)
 class Finding:
-    first: Verdict  # Its first occurrence, which serves as the evidence.
-    calls: int = 0
-    paid_again: int = 0
-    avoidable: Decimal | None = None  # None if no call of it has prices.
-    estimated: bool = False  # Some of its calls have no usage.
-    within_conversations: bool = False  # Otherwise it strikes only at the start of a conversation.
-    flips_back: bool = False
-    conversations: set[int] = field(default_factory=set)
+    first: Verdict
+    dearest: Verdict  # It serves as the evidence. Of equals, the first.
+    calls: int
+    conversations: int
+    paid_again: int
+    avoidable: Decimal | None  # None if no call of it has prices.
+    estimated: bool  # Some of its calls have no usage.
+    within_conversations: bool  # Otherwise it strikes only at the start of a conversation.
+    flips_back: bool
 
     @property
     def key(self) -> str:
@@ -48,23 +54,31 @@ class Finding:
 
     @property
     def explanation(self) -> Explanation:
-        return explain(self.first, within_conversations=self.within_conversations, flips_back=self.flips_back)
-
-    def add(self, verdict: Verdict) -> None:
-        self.calls += 1
-        self.paid_again += verdict.paid_again
-        if verdict.avoidable is not None:
-            self.avoidable = (self.avoidable or 0) + verdict.avoidable
-        self.estimated |= verdict.observed is None
-        self.within_conversations |= verdict.follows
-        self.flips_back |= bool(verdict.change and verdict.change.how is How.RETURNED)
-        self.conversations.add(verdict.conversation)
+        return explain(self.dearest, within_conversations=self.within_conversations, flips_back=self.flips_back)
 
 
 def findings(verdicts: Iterable[Verdict]) -> list[Finding]:
-    """The dearest first."""
-    found: dict[str, Finding] = {}
+    misses: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         if key := finding_key(verdict):
-            found.setdefault(key, Finding(verdict)).add(verdict)
-    return sorted(found.values(), key=lambda finding: (-(finding.avoidable or 0), -finding.paid_again))
+            misses[key].append(verdict)
+    return dearest_first(map(_finding, misses.values()))
+
+
+def dearest_first(found: Iterable[Finding]) -> list[Finding]:
+    return sorted(found, key=lambda finding: (-(finding.avoidable or 0), -finding.paid_again, finding.key))
+
+
+def _finding(misses: list[Verdict]) -> Finding:
+    priced = [miss.avoidable for miss in misses if miss.avoidable is not None]
+    return Finding(
+        first=misses[0],
+        dearest=max(misses, key=lambda miss: miss.avoidable or 0),
+        calls=len(misses),
+        conversations=len({miss.conversation for miss in misses}),
+        paid_again=sum(miss.paid_again for miss in misses),
+        avoidable=sum(priced, Decimal(0)) if priced else None,
+        estimated=any(miss.observed is None for miss in misses),
+        within_conversations=any(miss.follows for miss in misses),
+        flips_back=any(map(flips_back, misses)),
+    )

@@ -81,7 +81,7 @@ def finding_json(finding: Finding) -> Json:
         "cause": finding.first.cause,
         "path": finding.first.place,
         "calls": finding.calls,
-        "conversations": len(finding.conversations),
+        "conversations": finding.conversations,
         "paid_again": finding.paid_again,
         "avoidable_usd": _money(finding.avoidable),
         "estimated": finding.estimated,

@@ -1,0 +1,55 @@
+"""The words in a block, for titles, previews and search."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.engine.block import Block
+from inspector.engine.call import Call
+from inspector.engine.jsondata import as_dict, as_list, as_text, printable
+
+_TAG = re.compile(r"</?[\w-]+>")
+
+
+def words_of(block: Block) -> str:
+    """What a person would read in it: no ids, signatures or encoded media."""
+    return "\n".join(filter(None, _words(block.value)))
+
+
+def _words(value: Any) -> Iterator[str]:
+    block = as_dict(value)
+    yield from (as_text(block.get(name)) for name in ("text", "thinking", "title", "description", "content"))
+    for inner in as_list(block.get("content")):
+        yield from _words(inner)
+    if (source := as_dict(block.get("source"))).get("type") in ("text", "content"):
+        yield as_text(source.get("data"))
+        yield from _words(source)
+    yield from _strings(block.get("input"))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    for item in value.values() if isinstance(value, dict) else as_list(value):
+        yield from _strings(item)
+
+
+def one_line(text: str, length: int) -> str:
+    line = " ".join(text[: length * 4].split())
+    return printable(line if len(line) <= length else line[: length - 1].rstrip() + "…")
+
+
+def title_of(call: Call) -> str:
+    """What the user first asked. Agents put tagged reminders before it, which make poor titles."""
+    first = (
+        next((message for message in call.request.messages if message.role == "user"), None) if call.request else None
+    )
+    texts = [text for block in first.blocks if (text := words_of(block).strip())] if first else []
+    untagged = [text for text in texts if not text.startswith("<")]
+    if title := one_line(
+        min(untagged, key=lambda text: len(text) > 2000) if untagged else _TAG.sub(" ", "".join(texts[-1:])[:2000]), 100
+    ):
+        return title
+    if call.session_id:
+        return one_line(f"Session {call.session_id[:8]}" + (f", {call.agent_id}" if call.agent_id else ""), 100)
+    return "A call without text" if call.request else "Calls logged without their requests"

@@ -1,0 +1,69 @@
+"""For a miss that the log does not explain: what is ruled out, and what remains possible."""
+
+from typing import NamedTuple
+
+from inspector.engine.cache import LIFETIME
+from inspector.engine.call import Call, Loss
+from inspector.engine.figures import duration
+from inspector.engine.verdict import Verdict
+
+_UNSEEN = {
+    Loss.MARKERS: "The breakpoints moved or were left out; this log format drops them.",
+    Loss.TOOLS: "The tools changed; this log format drops them.",
+    Loss.SETTINGS: "A setting such as `thinking` or `tool_choice` changed; this log format drops them.",
+    Loss.KEY_ORDER: "Keys in a schema or a tool input changed order; this log format does not keep it.",
+    Loss.TEXT: "Something changed in text that this log cut out.",
+}
+_UNDOCUMENTED = ("context_management", "inference_geo", "service_tier", "mcp_servers")
+
+
+class Suspects(NamedTuple):
+    ruled_out: list[str]
+    possible: list[str]
+
+
+def suspects(call: Call, verdict: Verdict, earlier: Call, earlier_verdict: Verdict) -> Suspects:
+    found = Suspects([], [])
+    if verdict.model == earlier_verdict.model:
+        found.ruled_out.append("Another model: it is the same.")
+    if verdict.idle is None:
+        found.possible.append("The entry expired; the log has no times.")
+    elif verdict.idle > LIFETIME[earlier_verdict.ttl]:
+        found.possible.append(
+            f"The entry expired: {duration(verdict.idle)} passed, and its TTL is {earlier_verdict.ttl}."
+        )
+    elif Loss.TIMES in call.lost and verdict.idle > LIFETIME[earlier_verdict.ttl] / 2:
+        found.possible.append(
+            f"The entry expired; the {duration(verdict.idle)} between the calls is not start to start."
+        )
+    else:
+        found.ruled_out.append(f"Expiry: {duration(verdict.idle)} passed, within the {earlier_verdict.ttl} TTL.")
+    if verdict.predicted is None or earlier_verdict.predicted is None:
+        found.ruled_out.append("A compaction: the log records none, and the prompt did not halve.")
+        found.possible.append("The tools, the system prompt, a setting or earlier messages changed.")
+        found.possible.append("A breakpoint moved out of reach of the last entry.")
+        return found
+    unseen = [words for loss, words in _UNSEEN.items() if loss in call.lost | earlier.lost]
+    found.possible.extend(unseen)
+    if not (unseen or verdict.changes):
+        found.ruled_out.append("A change of content: the logged prefix is equal.")
+    found.possible.extend(_other_differences(call, earlier))
+    found.possible.append(
+        "A gateway changed the request after it was logged, or sent it to another workspace or region."
+    )
+    return found
+
+
+def _other_differences(call: Call, earlier: Call) -> list[str]:
+    differences = [
+        f"`{name}` differs." for name in _UNDOCUMENTED if call.settings.get(name) != earlier.settings.get(name)
+    ]
+    if call.betas is not None and earlier.betas is not None and call.betas != earlier.betas:
+        differences.append(f"The betas differ: `{', '.join(sorted(call.betas ^ earlier.betas))}`.")
+    if call.headers.get("anthropic-version") != earlier.headers.get("anthropic-version"):
+        differences.append("`anthropic-version` differs.")
+    if call.region != earlier.region:
+        differences.append(f"Another region served it: `{call.region}` after `{earlier.region}`.")
+    if call.batch:
+        differences.append("Hits inside a batch are best effort.")
+    return differences
