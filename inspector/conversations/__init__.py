@@ -1,0 +1,1 @@
+"""Storage, import and analysis of calls, and the pages that show them."""

@@ -1,0 +1,170 @@
+"""Differences for people to read, with invisible characters made visible. `_diff.html` draws them."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from inspector.engine import prefix
+from inspector.engine.block import Block
+from inspector.engine.block_diff import block_diff
+from inspector.engine.comparison import Comparison
+from inspector.engine.context import Slot
+from inspector.engine.jsondata import as_text, dumps, pretty
+from inspector.engine.verdict import Cause
+
+_CONTEXT_CHARACTERS = 48
+_LONGEST_CHANGE = 1500
+_MOST_WORDS = 4000
+_WORDS = re.compile(r"\w+|.", re.DOTALL)
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+_UNUSUAL = re.compile(r"[^\x20-\x7e\n\t]")
+_WHITESPACE = str.maketrans({" ": "·", "\t": "→", "\n": "↵"})
+
+
+class Line(NamedTuple):
+    kind: str  # same, removed, added or skipped
+    html: SafeString
+
+    @property
+    def sign(self) -> str:
+        return {"removed": "−", "added": "+"}.get(self.kind, " ")
+
+
+class Difference(NamedTuple):
+    path: str
+    what: str  # changed, added, removed or moved
+    lines: list[Line]
+
+
+def text_diff(before: str, after: str, most: int = 200) -> list[Line]:
+    """Lines first, then words within changed lines. At most `most` lines."""
+    lines = list(islice(_lines(_LINES.findall(before), _LINES.findall(after)), most + 1))
+    return lines if len(lines) <= most else [*lines[:most], Line("skipped", escape("… more differences follow"))]
+
+
+def blocks_diff(before: Block | None, after: Block | None, most: int = 200) -> list[Line]:
+    """Of the one field that differs, where it is text. Otherwise of the whole blocks."""
+    if before and after:
+        diff = block_diff(before, after)
+        nothing_else = before.data.replace(dumps(diff.before), dumps(diff.after)) == after.data
+        if diff.is_text and (nothing_else or not diff.field):
+            return text_diff(diff.before, diff.after, most)
+    return text_diff(_spelled(before), _spelled(after), most)
+
+
+def request_diff(earlier: prefix.Prefix, later: prefix.Prefix, *, appended: bool = True) -> Iterator[Difference]:
+    """Every difference that reaches the prompt, in cache order. `appended` includes what only one call ends with."""
+    comparison = Comparison(earlier, later)
+    for change in comparison.changes:
+        if change.cause in (Cause.MODEL_CHANGED, Cause.SETTING_CHANGED):
+            yield Difference(change.path, "changed", text_diff(change.before, change.after))
+    old_keys, new_keys = set(earlier.contents), set(later.contents)
+    hunks = [hunk for level in comparison.hunks.values() for hunk in level]
+    for hunk in [*hunks, *([comparison.tail] if appended else [])]:
+        yield from (
+            _moved(later.slots[n]) for n in hunk.new if later.contents[n] in old_keys and hunk is not comparison.tail
+        )
+        old = [earlier.slots[n] for n in hunk.old if earlier.contents[n] not in new_keys or hunk is comparison.tail]
+        new = [later.slots[n] for n in hunk.new if later.contents[n] not in old_keys or hunk is comparison.tail]
+        yield from (difference for pair in zip_longest(old, new) for difference in _differences(*pair))
+
+
+def _moved(slot: Slot) -> Difference:
+    return Difference(slot.path, "moved", [Line("same", _visible(slot.block.name or _spelled(slot.block)[:120]))])
+
+
+def _differences(old: Slot | None, new: Slot | None) -> Iterator[Difference]:
+    if old and new and (old.block.type, old.block.name) == (new.block.type, new.block.name):
+        yield Difference(new.path, "changed", blocks_diff(old.block, new.block, 60))
+        return
+    if old:
+        yield Difference(old.path, "removed", blocks_diff(old.block, None, 6))
+    if new:
+        yield Difference(new.path, "added", blocks_diff(None, new.block, 6))
+
+
+def _spelled(block: Block | None) -> str:
+    if block is None:
+        return ""
+    return as_text(block.value.get("text")) if block.rendered.keys() == {"type", "text"} else pretty(block.value)
+
+
+def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
+    old_at = new_at = 0
+    for match in Indel.editops(old, new).as_matching_blocks():
+        changed = (old_at, new_at) != (match.a, match.b)
+        yield from _changed_lines(old[old_at : match.a], new[new_at : match.b])
+        same = old[match.a : match.a + match.size]
+        old_at, new_at = match.a + match.size, match.b + match.size
+        head = same[:1] if changed else []
+        tail = same[len(head) :][-1:] if (old_at, new_at) != (len(old), len(new)) else []
+        yield from (Line("same", _visible(_clipped(line.rstrip("\n"), end=False))) for line in head)
+        if (skipped := len(same) - len(head) - len(tail)) and changed and tail:
+            yield Line("skipped", escape(f"… {skipped:,} equal line{'s' * (skipped > 1)}"))
+        yield from (Line("same", _visible(_clipped(line.rstrip("\n"), end=False))) for line in tail)
+
+
+def _changed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
+    for before, after in zip_longest(old, new):
+        removed, added = _spans(before or "", after or "")
+        if before is not None:
+            yield Line("removed", _marked(removed, "del"))
+        if after is not None:
+            yield Line("added", _marked(added, "ins"))
+
+
+def _spans(before: str, after: str) -> tuple[list[str], list[str]]:
+    """Each line in pieces, equal and changed by turns."""
+    start = Prefix.similarity(before, after)
+    end = Postfix.similarity(before[start:], after[start:])
+    old, new = (_WORDS.findall(text[start : len(text) - end]) for text in (before, after))
+    removed, added = [before[:start]], [after[:start]]
+    old_at = new_at = 0
+    if max(len(old), len(new)) <= _MOST_WORDS:
+        for match in Indel.editops(old, new).as_matching_blocks():
+            # A few equal characters between changes are chance, and marking around them only scatters the eye.
+            if len(equal := "".join(old[match.a : match.a + match.size])) >= 12:
+                removed += ["".join(old[old_at : match.a]), equal]
+                added += ["".join(new[new_at : match.b]), equal]
+                old_at, new_at = match.a + match.size, match.b + match.size
+    tail = before[len(before) - end :]
+    return [*removed, "".join(old[old_at:]), tail], [*added, "".join(new[new_at:]), tail]
+
+
+def _marked(spans: list[str], tag: str) -> SafeString:
+    html = []
+    for index, span in enumerate(spans):
+        if index % 2 == 0:
+            html.append(_visible(_clipped(span.rstrip("\n"), start=index > 0, end=index < len(spans) - 1)))
+        elif span:
+            text = span if len(span) <= _LONGEST_CHANGE else span[:_LONGEST_CHANGE] + "…"
+            html.append(mark_safe(f"<{tag}>{_visible(_with_edge_whitespace(text))}</{tag}>"))
+    return mark_safe("".join(html))
+
+
+def _with_edge_whitespace(text: str) -> str:
+    return re.sub(r"^\s+|(?<!\s)\s+$", lambda edge: edge[0].translate(_WHITESPACE), text)
+
+
+def _clipped(text: str, *, start: bool = True, end: bool = True) -> str:
+    """Keep only the ends that touch a change."""
+    if len(text) <= 2 * _CONTEXT_CHARACTERS:
+        return text
+    return f"{text[:_CONTEXT_CHARACTERS] * start}…{text[-_CONTEXT_CHARACTERS:] * end}"
+
+
+def _visible(text: str) -> SafeString:
+    return mark_safe(_UNUSUAL.sub(_named, escape(text)))
+
+
+def _named(match: re.Match[str]) -> str:
+    character = match[0]
+    if character.isprintable() and unicodedata.category(character) != "Mn":
+        return character
+    return f'<span class="invisible" title="{unicodedata.name(character, "control character")}">U+{ord(character):04X}</span>'

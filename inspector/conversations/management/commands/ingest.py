@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from inspector.conversations.importing import import_logs, upload_name
+from inspector.conversations.models import Upload
+from inspector.engine.figures import counted
+from inspector.formats.reading import Skipped, log_files
+from inspector.projects.option import add_project_option, project_named
+
+_SKIPS_SHOWN = 20
+
+
+class Command(BaseCommand):
+    help = "Store and analyse log files or folders. It returns when they can be browsed."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("paths", nargs="+", metavar="PATH", help="log files or folders; - is standard input")
+        add_project_option(parser)
+
+    def handle(self, *, paths: list[str], project: str, **options: Any) -> None:
+        files = log_files(paths)
+        upload = Upload.objects.create(
+            project=project_named(project), name=upload_name([f.name for f in files] or paths)
+        )
+        import_logs(upload, files)
+        for skipped in upload.skipped[:_SKIPS_SHOWN]:
+            self.stderr.write(f"Skipped {Skipped(**skipped)}")
+        if not upload.calls_read:
+            upload.delete()
+            raise CommandError("no calls to the Messages API could be read.")
+        self.stdout.write(
+            f"Read {counted(upload.calls_read, 'call')}: {upload.added:,} new, {upload.merged:,} merged with another log, "
+            f"{upload.repeated:,} imported before. Skipped {upload.skipped_count:,}."
+        )

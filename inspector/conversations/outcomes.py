@@ -1,0 +1,43 @@
+"""How a call fared, in a word."""
+
+from enum import StrEnum
+
+from inspector.engine.explanation import LABELS
+from inspector.engine.verdict import Cause, Note, Verdict
+
+
+class Outcome(StrEnum):
+    """The most notable first. The letters are stored."""
+
+    MISS = "m"
+    FAILED = "f"
+    HIT = "h"
+    WRITE = "w"
+    UNCACHED = "u"
+
+
+def outcome_of(verdict: Verdict) -> Outcome:
+    if verdict.failed:
+        return Outcome.FAILED
+    # A prompt that is too short to cache is worth knowing about, but nothing went wrong.
+    if verdict.cause and verdict.cause is not Cause.BELOW_MINIMUM:
+        return Outcome.MISS
+    return Outcome.HIT if verdict.billed.read else Outcome.WRITE if verdict.billed.written else Outcome.UNCACHED
+
+
+def label_of(verdict: Verdict) -> str:
+    if verdict.cause:
+        return LABELS[verdict.cause]
+    if Note.COMPACTION in verdict.notes:
+        return "compaction"
+    if not (verdict.failed or verdict.billed.prompt):
+        return "no usage"
+    written = "first use" if Note.FIRST_USE in verdict.notes else "written"
+    return {Outcome.FAILED: "failed", Outcome.HIT: "hit", Outcome.WRITE: written}.get(outcome_of(verdict), "uncached")
+
+
+def condensed(outcomes: str, length: int) -> str:
+    """At most `length` letters, each for the most notable outcome of a run of calls."""
+    run = -(-len(outcomes) // length)
+    runs = (outcomes[start : start + run] for start in range(0, len(outcomes), run))
+    return "".join(next(outcome for outcome in Outcome if outcome in letters) for letters in runs)

@@ -1,0 +1,129 @@
+"""Read a project's calls and verdicts back as the engine's objects. Nothing here reaches another project's rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db.models import F, Max, QuerySet
+
+from inspector.conversations import records
+from inspector.conversations.models import StoredBlock, StoredCall, StoredVerdict, Trace
+from inspector.engine.block import Block
+from inspector.engine.call import Call
+from inspector.engine.jsondata import Json
+from inspector.engine.prefix import Prefix
+from inspector.engine.request import Part
+from inspector.engine.sizes import Calibration, Sizes
+from inspector.engine.trail import whole_call
+from inspector.engine.verdict import Verdict
+from inspector.projects.models import Project
+
+T = TypeVar("T")
+
+CALLS_A_QUERY = 100
+IDS_A_QUERY = 900  # Older SQLite builds take 999 variables.
+_REMEMBERED_BYTES = 8_000_000
+REPLAY_ORDER = (F("started").asc(nulls_first=True), "pk")
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+class Store:
+    """Calls loaded through one store share their blocks. It serves one thread, for one request or job."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._blocks: dict[int, Block] = {}
+        self._parts: dict[tuple[int, ...], Part] = {}
+        self._bytes = 0
+
+    def call(self, call_id: int) -> Call:
+        """As logged. Raises `StoredCall.DoesNotExist`."""
+        for _, call in self.calls([call_id]):
+            return call
+        raise StoredCall.DoesNotExist
+
+    def calls(self, call_ids: Iterable[int]) -> Iterator[tuple[int, Call]]:
+        """In the order asked for, passing over any that are gone."""
+        return ((call_id, call) for call_id, call, _ in self.calls_with_records(call_ids))
+
+    def calls_with_records(self, call_ids: Iterable[int]) -> Iterator[tuple[int, Call, Json]]:
+        for batch in batches(call_ids, CALLS_A_QUERY):
+            found = StoredCall.objects.filter(pk__in=batch).values_list(
+                "pk", "project", "record", "started", "timeline"
+            )
+            rows = {
+                pk: (records.read_record(data), *rest)
+                for pk, project, data, *rest in found
+                if project == self.project.pk
+            }
+            self._fetch_blocks([record for record, _, _ in rows.values()])
+            yield from [(pk, records.decode_call(*rows[pk], self._part), rows[pk][0]) for pk in batch if pk in rows]
+
+    def all_ids(self) -> list[int]:
+        return list(self.project.calls.order_by(*REPLAY_ORDER).values_list("pk", flat=True))
+
+    def verdict(self, call_id: int) -> Verdict:
+        """Raises `StoredVerdict.DoesNotExist`, also for a call that waits to be analysed."""
+        return records.decode_verdict(self.verdict_rows().values_list("data", flat=True).get(pk=call_id))
+
+    def verdict_rows(self) -> QuerySet[StoredVerdict]:
+        return StoredVerdict.objects.filter(project=self.project)
+
+    def verdicts(self, **filters: Any) -> list[Verdict]:
+        """In replay order. For example `conversation=id`, `finding=key` or `pk__in=ids`."""
+        rows = self.verdict_rows().filter(**filters).order_by(*REPLAY_ORDER)
+        return list(map(records.decode_verdict, rows.values_list("data", flat=True)))
+
+    def prefix(self, verdict: Verdict) -> Prefix:
+        """The call's whole prompt, rebuilt if it continues a thread."""
+        return Prefix(whole_call(self, verdict))
+
+    def calibration(self, verdicts: Iterable[Verdict]) -> Calibration:
+        """The sizes that these calls' usage revealed, for simulating edited copies of them."""
+        calibration = Calibration()
+        for verdict in verdicts:
+            if verdict.observed and verdict.predicted:
+                prefix = self.prefix(verdict)
+                calibration.learn(prefix, Sizes(prefix.running_weights, verdict.anchors))
+        return calibration
+
+    def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
+        calls: dict[int, int] = {}
+        for batch in batches(keys, IDS_A_QUERY):
+            newest = Trace.objects.filter(project=self.project, key__in=batch).values("key").annotate(last=Max("pk"))
+            calls.update(Trace.objects.filter(pk__in=newest.values("last")).values_list("key", "call"))
+        return self.verdicts_behind(calls)
+
+    def verdicts_behind(self, calls: dict[int, int]) -> dict[int, Verdict]:
+        verdicts: dict[int, Verdict] = {}
+        for batch in batches(set(calls.values()), IDS_A_QUERY):
+            rows = StoredVerdict.objects.filter(pk__in=batch).values_list("pk", "data")
+            verdicts.update((pk, records.decode_verdict(data)) for pk, data in rows)
+        return {key: verdicts[call_id] for key, call_id in calls.items()}
+
+    def _fetch_blocks(self, wanted_by: list[Json]) -> None:
+        wanted: set[int] = set()
+        for record in wanted_by:
+            for stored in records.stored_parts(record):
+                wanted.update(records.block_ids(stored))
+        if self._bytes > _REMEMBERED_BYTES:
+            self._blocks = {pk: block for pk, block in self._blocks.items() if pk in wanted}
+            self._parts = {ids: part for ids, part in self._parts.items() if ids[-1] in wanted}
+            self._bytes = 0
+        for batch in batches(wanted - self._blocks.keys() - {0}, IDS_A_QUERY):
+            for pk, data, text in StoredBlock.objects.filter(pk__in=batch).values_list("pk", "data", "text"):
+                self._blocks[pk] = block = records.decode_block(data, text)
+                self._bytes += len(block.data) + 500
+
+    def _part(self, stored: list[Any]) -> Part:
+        if isinstance(stored[-1], list):
+            return records.decode_part(stored, self._blocks.__getitem__)
+        ids = tuple(stored)
+        if ids not in self._parts:
+            self._parts[ids] = records.decode_part(stored, self._blocks.__getitem__)
+        return self._parts[ids]

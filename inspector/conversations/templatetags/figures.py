@@ -1,0 +1,58 @@
+"""Filters for numbers and for text that comes from logs."""
+
+from django import template
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from inspector.conversations.models import Conversation
+from inspector.conversations.outcomes import Outcome
+from inspector.engine import figures
+from inspector.engine.call import LOSSES
+from inspector.engine.jsondata import printable
+
+register = template.Library()
+register.filter("dollars", figures.dollars)
+register.filter("short_count", figures.short_count)
+register.filter("duration", figures.duration)
+register.filter("counted", figures.counted)
+
+
+@register.filter
+def share(part: int, whole: int) -> str:
+    """Rounded down, so that only all of it is 100%."""
+    return f"{100 * part // whole}%" if whole else "–"
+
+
+@register.filter
+def logged(value: object) -> str:
+    """Text from a log, which may hold characters that a page cannot."""
+    return printable(str(value))
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """Escape a sentence of ours, and set what stands between backticks as code."""
+    pieces = [escape(piece) for piece in printable(text).split("`")]
+    return mark_safe("".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces)))
+
+
+@register.filter
+def losses(names: list[str]) -> str:
+    return ", ".join(words for loss, words in LOSSES.items() if loss in names)
+
+
+@register.filter
+def outcome_bar(conversation: Conversation) -> SafeString:
+    """A tick for each call. A miss stands taller, so that colour is not its only sign."""
+    ticks = format_html_join(
+        "",
+        '<rect class="{}" x="{}" y="{}" width="4" height="{}" rx="1"/>',
+        (
+            (letter, 5 * index, *((0, 18) if letter == Outcome.MISS else (8, 10)))
+            for index, letter in enumerate(conversation.outcomes)
+        ),
+    )
+    label = f"{figures.counted(conversation.misses, 'miss')} in {figures.counted(conversation.calls, 'call')}"
+    return format_html(
+        '<svg class="outcomes" width="150" height="18" role="img"><title>{}</title>{}</svg>', label, ticks
+    )

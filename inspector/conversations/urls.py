@@ -1,0 +1,23 @@
+from django.urls import include, path
+
+from inspector.conversations.views import blocks, conversation, lists, uploads
+
+_call = [
+    path("", conversation.call, name="call"),
+    path("transcript/", conversation.transcript, name="transcript"),
+    path("compare/", conversation.compare, name="compare"),
+    path("json", blocks.raw, name="call-json"),
+    path("folds/<int:start>-<int:stop>/", blocks.fold, name="fold"),
+    path("blocks/<path>/", blocks.block, name="block"),
+    path("blocks/<path>/files/<int:number>", blocks.block_file, name="block-file"),
+]
+
+urlpatterns = [
+    path("", lists.overview, name="overview"),
+    path("conversations/", lists.conversations, name="conversations"),
+    path("conversations/<int:call>/", conversation.conversation, name="conversation"),
+    path("calls/<int:call>/", include(_call)),
+    path("logs/", uploads.add_logs, name="add-logs"),
+    path("logs/imports/", uploads.imports, name="imports"),
+    path("logs/demo/", uploads.load_demo, name="load-demo"),
+]

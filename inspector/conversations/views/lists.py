@@ -1,0 +1,57 @@
+"""The pages about a whole project."""
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from inspector.conversations.overview import cost_chart, stored_findings, totals
+from inspector.conversations.searching import ConversationFilter
+from inspector.conversations.store import Store
+from inspector.conversations.views.lookup import with_current_analysis, work_in_progress
+from inspector.engine import fixes
+from inspector.engine.explanation import LABELS
+from inspector.engine.verdict import Cause
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_FINDINGS_SHOWN = 30
+_CONVERSATIONS_A_PAGE = 40
+_COLUMNS = {"started": "Started", "calls": "Calls", "read": "Read", "cost": "Cost", "avoidable": "Avoidable"}
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def overview(request: HttpRequest, project: Project) -> HttpResponse:
+    store, sums = Store(project), totals(project)
+    findings = stored_findings(store)
+    context = {
+        "totals": sums,
+        "about": "≈ " if sums["estimates"] else "",
+        "findings": [(finding, fixes.offer(finding.dearest)) for finding in findings[:_FINDINGS_SHOWN]],
+        "more_findings": len(findings[_FINDINGS_SHOWN:]),
+        "chart": cost_chart(store, sums["first"], sums["last"]) if sums["first"] else None,
+        "busy": work_in_progress(project),
+    }
+    return render(request, "conversations/overview.html", context)
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def conversations(request: HttpRequest, project: Project) -> HttpResponse:
+    form = ConversationFilter(request.GET)
+    page = Paginator(form.conversations(project), _CONVERSATIONS_A_PAGE).get_page(request.GET.get("page"))
+    cause, _, place = form.cleaned_data.get("finding", "").partition(":")
+    context = {
+        "form": form,
+        "page": page,
+        "models": list(project.conversations.order_by("model").values_list("model", flat=True).distinct()[:100]),
+        "columns": [
+            (name, title, name if form.order == f"-{name}" else f"-{name}") for name, title in _COLUMNS.items()
+        ],
+        "finding_label": f"{LABELS[Cause(cause)]} {place}" if cause in LABELS else "",
+        "busy": work_in_progress(project),
+    }
+    return render(request, "conversations/list.html", context)

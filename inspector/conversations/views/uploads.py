@@ -1,0 +1,72 @@
+"""The Add logs page."""
+
+import io
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from inspector.conversations.demo import queue_demo
+from inspector.conversations.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
+from inspector.conversations.models import Deletion, Upload
+from inspector.jobs.models import Job, worker_alive
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_UPLOADS_A_PAGE = 15
+
+
+class UploadForm(forms.Form):
+    paths = forms.JSONField(required=False)  # Of the files, within the folder that was chosen.
+
+
+@needs(Permission.EDIT)
+@require_http_methods(["GET", "HEAD", "POST"])
+def add_logs(request: HttpRequest, project: Project) -> HttpResponse:
+    if request.method != "POST":
+        limit = {"most_bytes": settings.MAX_UPLOAD_BYTES, "too_large": TOO_LARGE}
+        return render(request, "conversations/add_logs.html", limit | _imports(request, project))
+    try:
+        queue_upload(project, _incoming(request))
+    except UploadRefused as refusal:
+        messages.error(request, str(refusal))
+    # The page's own script sends files, and would swallow the message by following a redirect.
+    return HttpResponse(status=204) if "paths" in request.POST else redirect("add-logs", project.slug)
+
+
+@needs(Permission.EDIT)
+@require_safe
+def imports(request: HttpRequest, project: Project) -> HttpResponse:
+    return render(request, "conversations/_imports.html", _imports(request, project))
+
+
+@needs(Permission.EDIT)
+@require_POST
+def load_demo(request: HttpRequest, project: Project) -> HttpResponse:
+    queue_demo(project)
+    return redirect("add-logs", project.slug)
+
+
+def _incoming(request: HttpRequest) -> list[Incoming]:
+    files, form = request.FILES.getlist("files"), UploadForm(request.POST)
+    paths = form.cleaned_data["paths"] if form.is_valid() else None
+    names = paths if isinstance(paths, list) and len(paths) == len(files) else [file.name for file in files]
+    incoming = [Incoming(str(name), file.size or 0, file) for name, file in zip(names, files, strict=True)]
+    if pasted := request.POST.get("text", "").strip().encode():
+        incoming.append(Incoming("pasted text", len(pasted), io.BytesIO(pasted)))
+    return incoming
+
+
+def _imports(request: HttpRequest, project: Project) -> dict[str, Any]:
+    active = (Job.State.QUEUED, Job.State.RUNNING)
+    deleting = Exists(Deletion.objects.filter(upload=OuterRef("pk"), job__state__in=active))
+    uploads: QuerySet[Upload] = project.uploads.select_related("job").defer("pending_files").annotate(deleting=deleting)
+    page = Paginator(uploads.order_by("-pk"), _UPLOADS_A_PAGE).get_page(request.GET.get("page"))
+    busy = project.jobs.filter(state__in=active, kind__in=("import", "delete")).exists()
+    return {"page": page, "busy": busy, "worker_alive": not busy or worker_alive("imports")}

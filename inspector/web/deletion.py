@@ -1,0 +1,51 @@
+"""Confirm a deletion. It lives here because the confirmation names what other apps keep of the calls."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from inspector.conversations.deleting import calls_of, queue_deletion
+from inspector.conversations.models import StoredVerdict
+from inspector.engine.figures import counted
+from inspector.projects.access import Permission, needs, user_of
+from inspector.projects.activity import ActivityKind, record_activity
+from inspector.projects.models import Project
+
+
+@needs(Permission.EDIT)
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete_upload(request: HttpRequest, project: Project, upload: int) -> HttpResponse:
+    doomed = get_object_or_404(project.uploads, pk=upload)
+    call_ids = list(calls_of(doomed).values_list("pk", flat=True))
+    if request.method != "POST":
+        shared = calls_of(doomed).filter(sightings__upload__in=project.uploads.exclude(pk=upload)).distinct().count()
+        return _confirm(request, project, f"the upload “{doomed.name}”", call_ids, shared)
+    queue_deletion(project, upload=doomed)
+    _record(request, project, f"an upload of {counted(len(call_ids), 'call')}")
+    return redirect("add-logs", project.slug)
+
+
+@needs(Permission.EDIT)
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete_conversation(request: HttpRequest, project: Project, call: int) -> HttpResponse:
+    verdicts = StoredVerdict.objects.filter(project=project)
+    doomed = get_object_or_404(project.conversations, pk=get_object_or_404(verdicts, pk=call).conversation)
+    call_ids = list(verdicts.filter(conversation=doomed.pk).values_list("pk", flat=True))
+    if request.method != "POST":
+        return _confirm(request, project, f"the conversation “{doomed.title}”", call_ids)
+    queue_deletion(project, call_ids=call_ids)
+    _record(request, project, f"a conversation of {counted(len(call_ids), 'call')}")
+    return redirect("conversations", project.slug)
+
+
+def _confirm(request: HttpRequest, project: Project, what: str, call_ids: list[int], shared: int = 0) -> HttpResponse:
+    from inspector.experiments.copies import copies_of
+
+    context = {"what": what, "calls": len(call_ids), "shared": shared, "copies": copies_of(project, call_ids)}
+    return render(request, "conversations/delete.html", context)
+
+
+def _record(request: HttpRequest, project: Project, what: str) -> None:
+    record_activity(project, user_of(request), ActivityKind.DELETION, f"Deleted {what}")
+    messages.success(request, f"Deleting {what}.")
