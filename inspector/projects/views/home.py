@@ -17,7 +17,7 @@ def projects(request: HttpRequest) -> HttpResponse:
     may_create = may_create_project(request)
     form = NewProjectForm(request.POST if request.method == "POST" else None)
     if form.is_bound and not may_create:
-        raise PermissionDenied
+        raise PermissionDenied("Only a member of a project can create another.")
     if form.is_valid():
         return redirect(create_project(form.cleaned_data["name"], user_of(request)))
     return render(request, "projects/projects.html", {"form": form, "may_create": may_create})
