@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
-from inspector.engine.call import Call
 from inspector.engine.findings import findings
 from inspector.engine.fixes.bill import Bill, bill, simulated
 from inspector.engine.fixes.breakpoints import apply_layout, place_breakpoints
@@ -29,7 +28,7 @@ _REWRITES: dict[Kind, Callable[[Draft], None]] = {
     "trim": trim_in_steps,
 }
 # Content in cache order, then layout, then time: each can only pay once those before it are mended.
-_AUTOMATIC = (Fix("order"), Fix("tools"), Fix("system"), Fix("effort"), Fix("breakpoints"))
+_AUTOMATIC: tuple[Kind, ...] = ("order", "tools", "system", "effort", "breakpoints", "ttl")
 _HOURS = (Fix("ttl", through="system"), Fix("ttl"))
 
 
@@ -49,66 +48,71 @@ class _Stage(NamedTuple):
 
     simulation: Analysis
     bill: Bill
-    steps: tuple[tuple[Fix, Fixed], ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    notes: tuple[str, ...] = ()
 
-    def then(self, fix: Fix, fixed: Fixed) -> "_Stage":
-        simulation = self.simulation.simulate(fixed.calls)
-        return _Stage(simulation, bill(simulation.verdicts), (*self.steps, (fix, fixed)))
+    def then(self, kind: Kind, declined: list[str]) -> "_Stage | None":
+        """After the cheapest fix of a kind. None if it changes nothing, with the reasons added to `declined`."""
+        stages = []
+        for fix in _HOURS if kind == "ttl" else (Fix(kind),):
+            fixed = apply_fix(fix, self.simulation)
+            if fixed.changed:
+                simulation = self.simulation.simulate(fixed.calls)
+                notes = (*self.notes, *fixed.notes)
+                stages.append(_Stage(simulation, bill(simulation.verdicts), (*self.fixes, fix), notes))
+            else:
+                declined += fixed.notes
+        return min(stages, key=lambda stage: stage.bill, default=None)
 
 
 def fix_all(analysis: Analysis) -> tuple[list[Fix], Fixed]:
     """The fixes that lower the simulated cost, in the order applied. Trimming is never among them."""
     start = simulated(analysis)
     stage = _Stage(start, bill(start.verdicts))
-    notes: list[str] = []
-    while cheaper := _cheaper(stage, notes := []):
+    declined: list[str] = []
+    while cheaper := _cheaper(stage, declined):
         stage = cheaper
+        declined.clear()
     calls = [
-        logged if (new.request, new.headers) == (logged.request, logged.headers) else _as_logged(new, logged)
+        logged
+        if (new.request, new.headers) == (logged.request, logged.headers)
+        else replace(new, response=logged.response)
         for logged, new in zip(analysis.calls, stage.simulation.calls, strict=True)
     ]
-    notes = [*(note for _, fixed in stage.steps for note in fixed.notes), *notes, *_without_a_fix(stage.simulation)]
+    notes = [*stage.notes, *declined, *_without_a_fix(stage.simulation)]
     changed = sum(new is not logged for new, logged in zip(calls, analysis.calls, strict=True))
-    return [fix for fix, _ in stage.steps], Fixed(calls, changed, list(dict.fromkeys(notes)))
+    return list(stage.fixes), Fixed(calls, changed, list(dict.fromkeys(notes)))
 
 
-def _as_logged(new: Call, logged: Call) -> Call:
-    return replace(new, response=logged.response)
-
-
-def _cheaper(start: _Stage, notes: list[str]) -> _Stage | None:
+def _cheaper(start: _Stage, declined: list[str]) -> _Stage | None:
     """The first fix that pays alone, or else the first run of fixes that pays together.
 
     A fixed system prompt saves nothing without a breakpoint, nor a breakpoint while a clock precedes it.
     """
     unpaid = []
-    for fix in _candidates(start.simulation):
-        fixed = apply_fix(fix, start.simulation)
-        if not fixed.changed:
-            notes += fixed.notes
-        elif (stage := start.then(fix, fixed)).bill < start.bill:
-            return stage
-        else:
+    for kind in _wanted(start.simulation):
+        if stage := start.then(kind, declined):
+            if stage.bill < start.bill:
+                return stage
             unpaid.append(stage)
-            notes.append(f"“{describe(fix)}” would not lower the cost of these calls.")
+            declined.append(f"“{describe(stage.fixes[-1])}” would not lower the cost of these calls.")
     for stage in unpaid:
-        for fix in (*_AUTOMATIC, *_HOURS):
-            if fix in _candidates(stage.simulation) and (fixed := apply_fix(fix, stage.simulation)).changed:
-                stage = stage.then(fix, fixed)
+        for kind in _AUTOMATIC:
+            if kind != stage.fixes[-1].kind and kind in _wanted(stage.simulation):
+                stage = stage.then(kind, []) or stage
                 if stage.bill < start.bill:
                     return stage
     return None
 
 
-def _candidates(simulation: Analysis) -> list[Fix]:
+def _wanted(simulation: Analysis) -> list[Kind]:
     """The fixes for the causes of misses, and for the differences that would break those calls next."""
-    wanted: set[Fix | None] = set()
+    fixes: set[Fix | None] = set()
     for verdict in simulation.verdicts:
         if verdict.cause:
-            wanted.add(offer(verdict).fix)
-            wanted.update(fix_for(change.cause, change.path) for change in verdict.changes)
-    hours = _HOURS if wanted.intersection(_HOURS) else ()
-    return [*(fix for fix in _AUTOMATIC if fix in wanted), *hours]
+            fixes.add(offer(verdict).fix)
+            fixes.update(fix_for(change.cause, change.path) for change in verdict.changes)
+    return [kind for kind in _AUTOMATIC if any(fix and fix.kind == kind for fix in fixes)]
 
 
 def _without_a_fix(simulation: Analysis) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from inspector.engine.analysis import Analysis
-from inspector.engine.figures import counted, duration
+from inspector.engine.figures import duration
 from inspector.engine.fixes import Fix, Mark, apply_fix, simulated
 from inspector.engine.fixes.bill import Bill, bill
 from inspector.engine.fixes.fix import Layout
@@ -16,7 +16,7 @@ from inspector.engine.layouts.costs import lower_bound
 from inspector.engine.layouts.keep_alive import INTERVAL, keep_alive
 from inspector.engine.layouts.search import AUTOMATIC, USUAL, search
 
-__all__ = ["LayoutOption", "layout_options"]
+__all__ = ["LayoutOption", "best_layout", "layout_options"]
 
 OptionKey = Literal["present", "best", "automatic", "none", "keep_alive", "lower_bound"]
 _BOUND = (
@@ -49,6 +49,14 @@ def layout_options(analysis: Analysis) -> list[LayoutOption]:
     ]
 
 
+def best_layout(analysis: Analysis) -> Fix | None:
+    """The fix of the best option alone, which takes less work. None if no rule beats the present layout."""
+    simulation = simulated(analysis)
+    bills = search(simulation, Places(simulation))
+    best = min(bills, key=bills.__getitem__)
+    return Fix("layout", marks=best) if bills[best] < bill(simulation.verdicts) else None
+
+
 def _option(key: OptionKey, name: str, layout: Layout, its_bill: Bill) -> LayoutOption:
     rule = layout_rule(layout)
     return LayoutOption(key, name, f"{rule[0].upper()}{rule[1:]}.", its_bill.money, Fix("layout", marks=layout))
@@ -59,6 +67,6 @@ def _keep_alive(simulation: Analysis, places: Places, layout: Layout) -> LayoutO
     repeats, its_bill = keep_alive(marked, places)
     rule = (
         f"{layout_rule(layout)}. After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, "
-        f"at most {counted(repeats, 'time')} in a row."
+        f"{'once' if repeats == 1 else f'up to {repeats} times in a row'}."
     )
     return LayoutOption("keep_alive", "Keep-alive calls", rule, its_bill.money)
