@@ -26,4 +26,5 @@ os.environ.pop("DATABASE_URL", None)
 DATABASES["default"]["NAME"] = str(DATABASES["default"]["NAME"])
 DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if ON_POSTGRESQL else DATABASES["default"]["NAME"]}
 SECRET_KEY = "a-key-for-tests-only-0123456789-abcdefghijklmnopqrstuvwxyz"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# A quick one first, then the real one for accounts that a command made.
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", "django.contrib.auth.hashers.PBKDF2PasswordHasher"]

@@ -55,5 +55,8 @@ def _migrate() -> None:
     with exclusive("migrate"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if connection.vendor == "sqlite" and not connection.introspection.table_names():
+                # Lets the file shrink after a deletion. It takes the write lock, so connections must not set it.
+                connection.connection.executescript("PRAGMA auto_vacuum=FULL; VACUUM")
             call_command("migrate", verbosity=0, interactive=False)
         Project.default()

@@ -1,9 +1,12 @@
 import logging
+import sqlite3
 import sys
+from contextlib import closing
 
 import httpx2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.views.defaults import bad_request, server_error
 
 from inspector.projects.team import start_team
 from inspector.web.logs import MaskingFormatter
@@ -16,6 +19,16 @@ def test_the_server_is_ready_when_it_prints_its_address_and_refuses_a_second(ser
     assert httpx2.get(f"{server.url}/readyz").json() == {"database": True, "broker": True, "worker": True}
     assert httpx2.get(f"{server.url}/healthz", headers={"X-Forwarded-For": "127.0.0.1"}).status_code == 403
     assert "another server is using" in command("serve", "--port", "0").stderr
+
+
+def test_pages_open_while_another_process_writes_to_sqlite(serve, process_env):
+    process_env.pop("DATABASE_URL", None)
+    server = serve()
+
+    with closing(sqlite3.connect(f"{process_env['INSPECTOR_DATA_DIR']}/inspector.sqlite3")) as writer:
+        assert writer.execute("PRAGMA auto_vacuum").fetchone() == (1,)
+        writer.execute("BEGIN IMMEDIATE")
+        assert httpx2.get(f"{server.url}/projects/", timeout=30).status_code == 200
 
 
 def test_on_redis_the_server_is_healthy_alone_and_ready_with_a_worker(serve, worker):
@@ -83,3 +96,8 @@ def test_secrets_are_masked_in_messages_and_tracebacks(text):
     logged = MaskingFormatter().format(record)
     assert "deadbeef99" not in logged
     assert logged.count("***") == 2
+
+
+@pytest.mark.parametrize("handler", [server_error, lambda request: bad_request(request, ValueError())])
+def test_error_pages_render_without_a_database(rf, handler):
+    assert "Back to the start" in handler(rf.get("/")).text

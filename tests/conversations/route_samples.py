@@ -1,0 +1,23 @@
+import io
+import json
+
+from inspector.conversations.importing import import_logs
+from inspector.formats.reading import LogFile
+from tests.web.routes import Plain
+
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+REQUEST = {"model": "claude-opus-5-5", "max_tokens": 10, "messages": [{"role": "user", "content": [IMAGE]}]}
+
+
+def samples(project):
+    log = "".join(json.dumps({"timestamp": f"2026-12-01T09:0{n}:00Z", "request": REQUEST}) + "\n" for n in range(2))
+    upload = project.uploads.create(name="sample.jsonl")
+    import_logs(upload, [LogFile(upload.name, lambda: io.BytesIO(log.encode()))])
+    return {
+        "upload": upload.pk,
+        "call": project.calls.latest("pk").pk,
+        "path": Plain("messages[0].content[0]"),
+        "number": Plain(0),
+        "start": Plain(0),
+        "stop": Plain(1),
+    }
