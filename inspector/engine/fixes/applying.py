@@ -51,68 +51,59 @@ class _Stage(NamedTuple):
     fixes: tuple[Fix, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def then(self, kind: Kind, declined: list[str]) -> "_Stage | None":
-        """After the cheapest fix of a kind. None if it changes nothing, with the reasons added to `declined`."""
-        stages = []
-        for fix in _HOURS if kind == "ttl" else (Fix(kind),):
-            fixed = apply_fix(fix, self.simulation)
-            if fixed.changed:
-                simulation = self.simulation.simulate(fixed.calls)
-                notes = (*self.notes, *fixed.notes)
-                stages.append(_Stage(simulation, bill(simulation.verdicts), (*self.fixes, fix), notes))
-            else:
-                declined += fixed.notes
-        return min(stages, key=lambda stage: stage.bill, default=None)
+    def then(self, fix: Fix) -> "_Stage":
+        fixed = apply_fix(fix, self.simulation)
+        notes = (*self.notes, *fixed.notes)
+        if not fixed.changed:
+            return self._replace(notes=notes)
+        simulation = self.simulation.simulate(fixed.calls)
+        return _Stage(simulation, bill(simulation.verdicts), (*self.fixes, fix), notes)
 
 
 def fix_all(analysis: Analysis) -> tuple[list[Fix], Fixed]:
     """The fixes that lower the simulated cost, in the order applied. Trimming is never among them."""
     start = simulated(analysis)
     stage = _Stage(start, bill(start.verdicts))
-    declined: list[str] = []
-    while cheaper := _cheaper(stage, declined):
-        stage = cheaper
-        declined.clear()
-    calls = [
-        logged
-        if (new.request, new.headers) == (logged.request, logged.headers)
-        else replace(new, response=logged.response)
-        for logged, new in zip(analysis.calls, stage.simulation.calls, strict=True)
-    ]
-    notes = [*stage.notes, *declined, *_without_a_fix(stage.simulation)]
+    while (swept := _sweep(stage, _AUTOMATIC)).bill < stage.bill:
+        stage = swept
+    calls = list(map(_with_reply, stage.simulation.calls, analysis.calls))
     changed = sum(new is not logged for new, logged in zip(calls, analysis.calls, strict=True))
-    return list(stage.fixes), Fixed(calls, changed, list(dict.fromkeys(notes)))
+    notes = dict.fromkeys([*swept.notes, *_without_a_fix(stage.simulation)])
+    return list(stage.fixes), Fixed(calls, changed, list(notes))
 
 
-def _cheaper(start: _Stage, declined: list[str]) -> _Stage | None:
-    """The first fix that pays alone, or else the first run of fixes that pays together.
+def _with_reply(call: Call, logged: Call) -> Call:
+    unchanged = (call.request, call.headers) == (logged.request, logged.headers)
+    return logged if unchanged else replace(call, response=logged.response)
+
+
+def _sweep(stage: _Stage, kinds: tuple[Kind, ...]) -> _Stage:
+    """Try each kind that a miss calls for. One that does not pay at once is kept if the rest pay more with it.
 
     A fixed system prompt saves nothing without a breakpoint, nor a breakpoint while a clock precedes it.
     """
-    unpaid = []
-    for kind in _wanted(start.simulation):
-        if stage := start.then(kind, declined):
-            if stage.bill < start.bill:
-                return stage
-            unpaid.append(stage)
-            declined.append(f"“{describe(stage.fixes[-1])}” would not lower the cost of these calls.")
-    for stage in unpaid:
-        for kind in _AUTOMATIC:
-            if kind != stage.fixes[-1].kind and kind in _wanted(stage.simulation):
-                stage = stage.then(kind, []) or stage
-                if stage.bill < start.bill:
-                    return stage
-    return None
+    wanted = _wanted(stage.simulation)
+    kind = next((kind for kind in kinds if kind in wanted), None)
+    if kind is None:
+        return stage
+    rest = kinds[kinds.index(kind) + 1 :]
+    tried = min(map(stage.then, _HOURS if kind == "ttl" else [Fix(kind)]), key=lambda one: one.bill)
+    with_it = _sweep(tried, rest)
+    if tried.fixes == stage.fixes or tried.bill < stage.bill:
+        return with_it
+    declined = f"“{describe(tried.fixes[-1])}” would not lower the cost of these calls."
+    without = _sweep(stage._replace(notes=(*stage.notes, declined)), rest)
+    return with_it if with_it.bill < without.bill else without
 
 
-def _wanted(simulation: Analysis) -> list[Kind]:
+def _wanted(simulation: Analysis) -> set[Kind]:
     """The fixes for the causes of misses, and for the differences that would break those calls next."""
     fixes: set[Fix | None] = set()
     for verdict in simulation.verdicts:
         if verdict.cause:
             fixes.add(offer(verdict).fix)
             fixes.update(fix_for(change.cause, change.path) for change in verdict.changes)
-    return [kind for kind in _AUTOMATIC if any(fix and fix.kind == kind for fix in fixes)]
+    return {fix.kind for fix in fixes if fix}
 
 
 def _without_a_fix(simulation: Analysis) -> Iterator[str]:

@@ -57,6 +57,8 @@ class _Told(Generic[State]):
 
 def has_feature(call: Call, feature: Feature) -> bool:
     """A URL does not tell who hosts a Foundry deployment, so there both hosts must have it."""
+    if "/converse" in call.url:
+        return False  # Bedrock's Converse API has no system role in `messages`.
     platforms = call.model.platforms_with.get(feature.fact, ())
     return call.platform in platforms or sum(name.startswith(f"{call.platform}_hosted_on_") for name in platforms) > 1
 

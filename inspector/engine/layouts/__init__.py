@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.figures import duration
-from inspector.engine.fixes import Fix, Mark, apply_fix, simulated
+from inspector.engine.fixes import Fix, apply_fix, simulated
 from inspector.engine.fixes.bill import Bill, bill
 from inspector.engine.fixes.fix import Layout
 from inspector.engine.fixes.places import Places
 from inspector.engine.fixes.wording import layout_rule
 from inspector.engine.layouts.costs import lower_bound
 from inspector.engine.layouts.keep_alive import INTERVAL, keep_alive
-from inspector.engine.layouts.search import AUTOMATIC, USUAL, search
+from inspector.engine.layouts.search import AUTOMATIC, USUAL, finalist_bills
 
 __all__ = ["LayoutOption", "best_layout", "layout_options"]
 
@@ -36,7 +36,7 @@ def layout_options(analysis: Analysis) -> list[LayoutOption]:
     """One option for each key, in that order. Only breakpoints vary, so mend changes of content first."""
     simulation = simulated(analysis)
     places, present = Places(simulation), bill(simulation.verdicts)
-    bills = search(simulation, places)
+    bills = finalist_bills(simulation, places)
     best = min(bills, key=bills.__getitem__)
     as_it_is = LayoutOption("best", "Best layout", "No rule that was tried beats the present one.", present.money)
     return [
@@ -44,7 +44,7 @@ def layout_options(analysis: Analysis) -> list[LayoutOption]:
         _option("best", "Best layout", best, bills[best]) if bills[best] < present else as_it_is,
         _option("automatic", "Automatic caching", AUTOMATIC, bills[AUTOMATIC]),
         _option("none", "No caching", (), bills[()]),
-        _keep_alive(simulation, places, tuple(Mark(mark.place) for mark in best or USUAL)),
+        _keep_alive(simulation, places),
         LayoutOption("lower_bound", "Lower bound", _BOUND, lower_bound(simulation).money),
     ]
 
@@ -52,7 +52,7 @@ def layout_options(analysis: Analysis) -> list[LayoutOption]:
 def best_layout(analysis: Analysis) -> Fix | None:
     """The fix of the best option alone, which takes less work. None if no rule beats the present layout."""
     simulation = simulated(analysis)
-    bills = search(simulation, Places(simulation))
+    bills = finalist_bills(simulation, Places(simulation))
     best = min(bills, key=bills.__getitem__)
     return Fix("layout", marks=best) if bills[best] < bill(simulation.verdicts) else None
 
@@ -62,11 +62,11 @@ def _option(key: OptionKey, name: str, layout: Layout, its_bill: Bill) -> Layout
     return LayoutOption(key, name, f"{rule[0].upper()}{rule[1:]}.", its_bill.money, Fix("layout", marks=layout))
 
 
-def _keep_alive(simulation: Analysis, places: Places, layout: Layout) -> LayoutOption:
-    marked = simulation.simulate(apply_fix(Fix("layout", marks=layout), simulation).calls)
+def _keep_alive(simulation: Analysis, places: Places) -> LayoutOption:
+    marked = simulation.simulate(apply_fix(Fix("layout", marks=USUAL), simulation).calls)
     repeats, its_bill = keep_alive(marked, places)
     rule = (
-        f"{layout_rule(layout)}. After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, "
+        f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, "
         f"{'once' if repeats == 1 else f'up to {repeats} times in a row'}."
     )
     return LayoutOption("keep_alive", "Keep-alive calls", rule, its_bill.money)

@@ -36,7 +36,7 @@ def every_layout() -> list[Layout]:
     return sorted(layouts.values(), key=lambda layout: (len(layout), sum(mark.ttl == "1h" for mark in layout)))
 
 
-def search(simulation: Analysis, places: Places) -> dict[Layout, Bill]:
+def finalist_bills(simulation: Analysis, places: Places) -> dict[Layout, Bill]:
     """The finalists' bills for the whole log, simplest first. Automatic caching and no caching are always there."""
     layouts, everything = every_layout(), range(len(simulation.calls))
     if len(everything) > SAMPLE_CALLS:
