@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call
 from inspector.engine.findings import findings
 from inspector.engine.fixes.bill import Bill, bill, simulated
 from inspector.engine.fixes.breakpoints import apply_layout, place_breakpoints

@@ -66,7 +66,7 @@ def _keep_alive(simulation: Analysis, places: Places) -> LayoutOption:
     marked = simulation.simulate(apply_fix(Fix("layout", marks=USUAL), simulation).calls)
     repeats, its_bill = keep_alive(marked, places)
     rule = (
-        f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, "
-        f"{'once' if repeats == 1 else f'up to {repeats} times in a row'}."
+        f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one "
+        f"with `max_tokens: 0`, {'once' if repeats == 1 else f'up to {repeats} times in a row'}."
     )
     return LayoutOption("keep_alive", "Keep-alive calls", rule, its_bill.money)
