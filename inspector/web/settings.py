@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "inspector.jobs",
     "inspector.projects",
     "inspector.conversations",
+    "inspector.experiments",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

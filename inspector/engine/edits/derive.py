@@ -20,21 +20,11 @@ from inspector.engine.edits.rows import Place, item_at, row
 from inspector.engine.edits.targets import Target, Turn
 from inspector.engine.edits.text import text_field, text_in
 from inspector.engine.figures import counted
-from inspector.engine.jsondata import Json, dumps, loads, printable
+from inspector.engine.jsondata import dumps, printable
 from inspector.engine.readable import one_line
 from inspector.engine.request import SECTIONS, Part, Request, Section
 
 _MOST_EDITS = 40
-
-
-def json_object(text: str) -> Json:
-    try:
-        value = loads(text)
-    except (ValueError, RecursionError) as error:
-        raise EditError(f"That is not valid JSON: {one_line(str(error), 200)}.") from None
-    if not isinstance(value, dict):
-        raise EditError("That must be a JSON object, in curly braces.")
-    return value
 
 
 def edits_between(request: Request, wanted: Request) -> list[Edit]:
@@ -84,7 +74,7 @@ def name_of(request: Request, place: Place) -> str:
 
 def _next_edits(request: Request, wanted: Request) -> Iterator[Edit]:
     """Only the first is to be used, since it shifts the places of the others."""
-    for name in (request.settings | wanted.settings).keys():
+    for name in request.settings | wanted.settings:
         old, new = (dumps(one.settings[name]).decode() if name in one.settings else None for one in (request, wanted))
         if name not in SECTIONS and old != new:
             yield setting_edit((name,), new)

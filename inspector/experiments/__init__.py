@@ -1,0 +1,1 @@
+"""Drafts, simulated and live runs, and their comparison."""

@@ -1,0 +1,120 @@
+"""A draft: one call, the call that warms the cache for it, and a list of edits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+
+from django.db import transaction
+
+from inspector.conversations.store import Store
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call
+from inspector.engine.edits import Edit, EditError
+from inspector.engine.readable import one_line, title_of
+from inspector.engine.replay import without_usage
+from inspector.engine.trail import whole_call
+from inspector.engine.validation import Problem
+from inspector.engine.validation.thinking import binding_problems
+from inspector.experiments import variants
+from inspector.experiments.copies import Originals, originals_of
+from inspector.experiments.models import Copy, Experiment, Variant
+from inspector.experiments.packing import pack
+from inspector.experiments.steps import edits_among
+from inspector.projects.models import Project
+
+
+@transaction.atomic
+def open_draft(project: Project, call_id: int, author: str) -> Experiment:
+    """Raises `StoredVerdict.DoesNotExist`, or `EditError` where the log does not hold the request."""
+    store = Store(project)
+    verdict = store.verdict(call_id)
+    if (call := _whole(store, call_id)) is None:
+        raise EditError("The log does not hold this call's whole request, so there is nothing to edit.")
+    before = _whole(store, verdict.reference) if verdict.reference is not None else None
+    ids = [verdict.reference if before else call_id, call_id]
+    untouched = project.experiments.filter(kind=Experiment.Kind.DRAFT, author=author, variants__version=1)
+    if opened := next((draft for draft in untouched if draft.call_ids == ids), None):
+        return opened
+    name = f"Call {verdict.turn + 1} of {one_line(title_of(call), 120)}"
+    experiment = project.experiments.create(kind=Experiment.Kind.DRAFT, name=name, author=author, call_ids=ids)
+    Copy.objects.create(experiment=experiment, calls=pack([before or _sent_earlier(call), call]))
+    experiment.variants.create(name="Edited")
+    return experiment
+
+
+def _whole(store: Store, call_id: int) -> Call | None:
+    call = whole_call(store, store.verdict(call_id))
+    if call.request is None or call.request.continues:
+        return None
+    return replace(call, response=None, status=None) if call.failed else call
+
+
+def _sent_earlier(call: Call) -> Call:
+    started = call.started - timedelta(seconds=10) if call.started else None
+    return replace(call, started=started, duration_ms=None, first_byte_ms=None)
+
+
+@dataclass
+class Draft:
+    experiment: Experiment
+    variant: Variant
+
+    @property
+    def originals(self) -> Originals:
+        return originals_of(self.experiment)
+
+    @property
+    def has_no_predecessor(self) -> bool:
+        return len(set(self.experiment.call_ids)) == 1
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return edits_among(variants.steps_of(self.variant))
+
+    @cached_property
+    def stages(self) -> list[Call]:
+        """The call as logged, and then after each edit."""
+        return _stages(without_usage(self.originals.calls[1]), self.edits)
+
+    @property
+    def call(self) -> Call:
+        return self.stages[-1]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [_stages(self.originals.calls[0], self.edits if self.variant.all_along else [])[-1], self.call]
+
+    @cached_property
+    def prediction(self) -> Analysis:
+        return self.originals.logged.simulate(self.calls)
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """What the edits bring. Anything that the API put up with in the logged call is left out."""
+        logged = self.originals.calls[1]
+        found = [*self.prediction.verdicts[1].problems, *binding_problems(logged, self.call)]
+        tolerated = self.originals.simulated.verdicts[1].problems if logged.usage else ()
+        distinct = {(problem.code, problem.path): problem for problem in found if problem not in tolerated}
+        return sorted(distinct.values(), key=lambda problem: problem.severity != "error")
+
+    def change(self, seen: int, make: Callable[[Call], Sequence[Edit]], box: str = "") -> "Draft":
+        """Add the edits that `make` gives for the call. Those from one box replace what was typed there just before."""
+        if self.variant.version != seen:
+            raise variants.ConflictError
+        start = self.variant.box_start if box and box == self.variant.box else len(self.edits)
+        kept = self.edits[:start]
+        call = _stages(self.originals.calls[1], kept)[-1]
+        for edit in make(call):
+            if (edited := edit.apply(call)) is not call:
+                kept, call = [*kept, edit], edited
+        if kept != self.edits:
+            variants.save_steps(self.variant, seen, kept, box=box, box_start=start)
+        return Draft(self.experiment, self.variant)
+
+
+def _stages(call: Call, edits: Sequence[Edit]) -> list[Call]:
+    stages = [call]
+    for edit in edits:
+        stages.append(edit.apply(stages[-1]))
+    return stages

@@ -1,0 +1,1 @@
+"""Runs that spend money: planned, confirmed, reserved, sent and recorded, in that order."""

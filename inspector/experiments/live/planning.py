@@ -1,0 +1,110 @@
+"""Freeze what a live run will send, and say beforehand what a person should know of it."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import msgspec
+
+from inspector.engine.cache import LIFETIME
+from inspector.engine.call import LOSSES, Call, Loss
+from inspector.engine.edits import sendable
+from inspector.engine.edits.blocks import DropThinking
+from inspector.engine.edits.body import SetSetting
+from inspector.engine.figures import duration
+from inspector.engine.jsondata import dumps, printable
+from inspector.engine.validation import validate
+from inspector.experiments.live.sending import destination
+from inspector.experiments.models import Experiment, Run
+from inspector.experiments.packing import pack
+from inspector.experiments.plan import Plan, Send, Side
+
+MOST_CALLS = 30
+MOST_TRIALS = 5
+
+_DROP_THINKING = DropThinking(label="")
+_ASK_FOR_DIAGNOSTICS = SetSetting(("diagnostics",), '{"previous_message_id":null}', label="")
+
+
+def plan_run(
+    experiment: Experiment, call_ids: Sequence[int], sides: dict[Side, list[Call]], *, trials: int, cheap: bool
+) -> Run:
+    """Each side has one call for each id, and the first side is the original. Nothing is sent yet."""
+    logged = next(iter(sides.values()))
+    every = [call for calls in sides.values() for call in calls]
+    drops_thinking = any(map(sendable.has_bound_thinking, every))
+    ready = [[_ready(call, cheap, drops_thinking) for call in calls] for calls in sides.values()]
+    sends, calls = [], []
+    for trial in range(trials):
+        for side, own in enumerate(ready):
+            nonce = secrets.token_hex(8)
+            for turn, call in enumerate(own):
+                calls.append(sendable.with_fresh_prefix(call, nonce))
+                reported = logged[turn].first_pass
+                most = sendable.ceiling(calls[-1], reported.prompt if reported else 0)
+                sends.append(Send(trial, side, turn, call_ids[turn], *most))
+    cautions = (*_refusals(dict(zip(sides, ready, strict=True))), *_doubts(every), *_unseen_gap(logged))
+    plan = Plan(
+        tuple(sides), tuple(sends), tuple(_notes(every, cheap, drops_thinking)), tuple(map(printable, cautions))
+    )
+    stored = msgspec.json.encode(plan)
+    return experiment.runs.create(live=True, stored_plan=stored, calls=pack(calls), destination=destination())
+
+
+def _ready(call: Call, cheap: bool, drops_thinking: bool) -> Call:
+    call = _ASK_FOR_DIAGNOSTICS.apply(sendable.for_claude_api(call))
+    call = _DROP_THINKING.apply(call) if drops_thinking else call
+    return sendable.without_output(call) if cheap else call
+
+
+def _notes(calls: list[Call], cheap: bool, drops_thinking: bool) -> Iterator[str]:
+    yield (
+        "Each side of each trial has a fresh prefix, so nothing else warms it: "
+        "a tiny tool with a random name comes first or, without tools, a line of system text."
+    )
+    if drops_thinking:
+        yield "The fresh prefix would invalidate the thinking blocks in the history, so every side leaves them out."
+    yield "The history holds the logged replies, not the new ones. Each call asks for the API's cache diagnostics."
+    if cheap:
+        yield "Cheap mode: it asks for no output, or the least that a forced tool, format or thinking budget allows."
+    for platform, model in sorted({(sendable.other_platform(call), call.model.id) for call in calls}):
+        if platform:
+            yield printable(f"Logged on {platform}, and sent to the Claude API as {model}. Their caches are separate.")
+
+
+def _refusals(sides: dict[Side, list[Call]]) -> Iterator[str]:
+    for side, calls in sides.items():
+        errors = (problem for call in calls for problem in validate(call) if problem.severity == "error")
+        if problem := next(errors, None):
+            yield f"{side.name} will probably be refused, at {problem.path or 'the request'}: {problem.message}"
+
+
+def _doubts(calls: list[Call]) -> Iterator[str]:
+    if tools := sorted({name for call in calls for name in sendable.server_tools(call)}):
+        yield (
+            f"The API may run these on its side: {', '.join(tools)}. "
+            "They can act for real, and what they add to the bill is not in the highest cost."
+        )
+    if any(map(_has_masks, calls)):
+        yield "Credentials in the logged requests were masked. They are sent as [masked:…], and will not work."
+    if lost := [
+        words for loss, words in LOSSES.items() if loss is not Loss.TIMES and any(loss in call.lost for call in calls)
+    ]:
+        yield f"This is not exactly what the application sent, since the log does not keep: {', '.join(lost)}."
+    if any(call.betas is None for call in calls):
+        yield "The log does not show which betas were on, so none is sent beyond those that the edits need."
+
+
+def _has_masks(call: Call) -> bool:
+    request = call.request
+    parts = (*request.tools, *request.system, *request.messages) if request else ()
+    return any(b"[masked:" in data for data in (dumps(call.settings), *(b.data for p in parts for b in p.blocks)))
+
+
+def _unseen_gap(calls: list[Call]) -> Iterator[str]:
+    gaps = [(b.started - a.started).total_seconds() for a, b in pairwise(calls) if a.started and b.started]
+    if (longest := max(gaps, default=0)) > LIFETIME["5m"]:
+        yield (
+            f"The log has a pause of {duration(longest)}, but a live run sends its calls one after another. "
+            "It cannot show an expiry, or what a longer TTL saves: only the simulation does."
+        )

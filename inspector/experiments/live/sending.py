@@ -1,0 +1,129 @@
+"""The worker's side of a live run. It sends what the plan holds, in order, and never a paid call twice."""
+
+import time
+from dataclasses import replace
+from itertools import groupby
+
+from django.conf import settings
+
+from inspector.conversations.models import to_nano
+from inspector.conversations.records import encode_verdict
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call
+from inspector.engine.jsondata import dumps, loads
+from inspector.engine.pricing import call_cost
+from inspector.engine.usage import Usage
+from inspector.experiments.live import upstream
+from inspector.experiments.live.spending import reserve
+from inspector.experiments.models import Attempt, Run
+from inspector.experiments.packing import unpack
+from inspector.formats.masking import mask_url
+from inspector.jobs.models import Job, JobError
+from inspector.projects.api_key import api_key_for
+
+State = Attempt.State
+
+# An entry is readable once its writer begins to answer, but reads have been seen to miss for a second after that.
+READABLE_AFTER_SECONDS = 2.0
+BACK_OFF_SECONDS = (2.0, 5.0, 15.0, 30.0)
+LONGEST_BACK_OFF_SECONDS = 120
+NO_KEY = "There is no API key. Add one in the project's settings or, working alone, set ANTHROPIC_API_KEY."
+
+
+def destination() -> str:
+    return f"{mask_url(settings.UPSTREAM_URL).rstrip('/')}/v1/messages"
+
+
+def send_run(job: Job) -> None:
+    """Also goes on with a run that stopped, from its first call without an answer."""
+    run = job.run
+    if run.destination != destination():
+        raise JobError(f"The worker sends to {destination()}, which is not the destination that was confirmed.")
+    sender = _Sender(job, run)
+    for _, sends in groupby(enumerate(run.plan.sends), lambda pair: (pair[1].trial, pair[1].side)):
+        sender.send_side([position for position, _ in sends])
+
+
+def mark_unsure(job: Job) -> None:
+    """However a job ends, a call that was under way may have been billed."""
+    under_way = Attempt.objects.filter(run__job=job, state=State.SENDING)
+    under_way.update(state=State.UNSURE, problem="The run stopped while this call was under way.")
+
+
+class _Sender:
+    def __init__(self, job: Job, run: Run) -> None:
+        self.job, self.run, self.calls = job, run, unpack(run.calls)
+        self.earlier = {attempt.position: attempt for attempt in run.attempts.all()}
+        self.position = 0
+
+    def send_side(self, positions: list[int]) -> None:
+        answered: list[Call] = []
+        for self.position in positions:
+            attempt = self.earlier.get(self.position)
+            if attempt is None or not (attempt.skipped or attempt.state in (State.ANSWERED, State.REFUSED)):
+                attempt = self._send(answered)
+            if attempt.state == State.REFUSED:
+                return  # The later calls would prove nothing without this one.
+            if attempt.state == State.ANSWERED:
+                answered.append(self._as_answered(attempt))
+                if attempt.verdict is None:
+                    attempt.verdict = encode_verdict(Analysis(answered).verdicts[-1])
+                    attempt.save(update_fields=["verdict"])
+
+    def _send(self, answered: list[Call]) -> Attempt:
+        if answered and answered[-1].usage and answered[-1].usage.written:
+            self._wait(READABLE_AFTER_SECONDS, "Waiting until the entry can be read")
+        pauses = iter(BACK_OFF_SECONDS)
+        while True:
+            attempt, answer = self._attempt(answered[-1].message_id if answered else "")
+            if answer.state in (State.ANSWERED, State.REFUSED):
+                return attempt
+            pause = next(pauses, None)
+            if not answer.busy or pause is None or (answer.retry_after or 0) > LONGEST_BACK_OFF_SECONDS:
+                raise JobError(answer.problem)
+            self._wait(answer.retry_after or pause, "The API is busy, so the run waits")
+
+    def _attempt(self, previous_id: str) -> tuple[Attempt, upstream.Answer]:
+        if not (key := api_key_for(self.job.project)):
+            raise JobError(NO_KEY)
+        call = self.calls[self.position]
+        body = call.request.to_json() if call.request else {}
+        if "diagnostics" in body:
+            body["diagnostics"] = {"previous_message_id": previous_id or None}
+        self._report("Sending")
+        attempt = reserve(self.job, self.run, self.position)
+        answer = upstream.send(settings.UPSTREAM_URL, key, body, call.headers, lambda: self._report("Sending"))
+        self._settle(attempt, answer)
+        return attempt, answer
+
+    def _settle(self, attempt: Attempt, answer: upstream.Answer) -> None:
+        attempt.state, attempt.problem = answer.state, answer.problem
+        attempt.duration_ms, attempt.first_byte_ms = answer.duration_ms, answer.first_byte_ms
+        if answer.state == State.ANSWERED:
+            attempt.response = dumps(answer.message)
+            call = self._as_answered(attempt)
+            usage = call.usage or Usage()
+            attempt.tokens = usage.prompt + usage.output
+            if (cost := to_nano(call_cost(call, usage))) is not None:
+                attempt.cost_nano = cost
+        elif answer.state != State.UNSURE:
+            attempt.cost_nano = attempt.tokens = 0
+        attempt.save()
+
+    def _as_answered(self, attempt: Attempt) -> Call:
+        return replace(
+            self.calls[attempt.position],
+            response=loads(bytes(attempt.response or b"null")),
+            started=attempt.started,
+            duration_ms=attempt.duration_ms,
+            first_byte_ms=attempt.first_byte_ms,
+        )
+
+    def _wait(self, seconds: float, stage: str) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._report(stage)
+            time.sleep(min(left, 0.25))
+
+    def _report(self, stage: str) -> None:
+        self.job.report(self.position, len(self.calls), stage)

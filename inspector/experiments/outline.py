@@ -1,0 +1,116 @@
+"""A draft's blocks as the editor lists them. Long runs that nothing happened to are folded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from inspector.engine.block import Block
+from inspector.engine.edits.blocks import breakpoint_of
+from inspector.engine.edits.rows import Place, blocks_in, item_at
+from inspector.engine.jsondata import as_dict, as_text, dumps
+from inspector.engine.readable import one_line, words_of
+from inspector.engine.request import Request, Ttl
+from inspector.engine.tool_offer import tool_name
+from inspector.experiments.drafts import Draft
+
+UNFOLDED = 60  # The most rows that are shown unasked, or for one click on a fold.
+_SHORTEST_FOLD = 4
+_LAST_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    order: int
+    path: str
+    section: str
+    kind: str
+    preview: str
+    tokens: int | None  # None for a block that does not reach the model.
+    ttl: Ttl | None
+    takes_marker: bool
+    edited: bool
+
+
+@dataclass(frozen=True)
+class Fold:
+    start: int
+    stop: int
+    first: str
+    last: str
+    tokens: int
+
+    @property
+    def count(self) -> int:
+        return self.stop - self.start
+
+
+class Outline:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._request = draft, draft.call.request or Request({})
+        self._blocks = list(blocks_in(self._request))
+        self.orders = {place.path: order for order, (place, _) in enumerate(self._blocks)}
+        self._logged = {block.data for _, block in blocks_in(draft.stages[0].request or Request({}))}
+        prefix, verdict = draft.prediction.prefix(1), draft.prediction.verdicts[1]
+        self._sizes = draft.prediction.sizes(prefix, 1)
+        self._slots = {slot.path: number for number, slot in enumerate(prefix.slots)}
+        ends = [self.orders.get(slot.path, -1) for slot in prefix.slots]
+        # The last row that is read, and the last that is cached.
+        self.read_to = max(ends[: verdict.slots_read], default=-1)
+        self.cached_to = (
+            max(ends[: prefix.breakpoints[-1].slot + 1]) if verdict.billed.cached and prefix.breakpoints else -1
+        )
+
+    def rows(self, around: int = -1) -> list[Row | Fold]:
+        shown = set(sorted(self._notable())[-UNFOLDED:])
+        if around >= 0:
+            shown.update(range(around - 2, around + 3))
+        rows: list[Row | Fold] = []
+        for (is_shown, _), run in groupby(range(len(self._blocks)), lambda i: (i in shown, self._blocks[i][0].section)):
+            orders = list(run)
+            folds = not is_shown and len(orders) >= _SHORTEST_FOLD
+            rows += [self._fold(orders[0], orders[-1] + 1)] if folds else map(self.row, orders)
+        return rows
+
+    def unfolded(self, start: int, stop: int) -> list[Row | Fold]:
+        stop = min(stop, len(self._blocks))
+        end = min(stop, start + UNFOLDED)
+        return [*map(self.row, range(start, end)), *([self._fold(end, stop)] if end < stop else [])]
+
+    def row(self, order: int) -> Row:
+        place, block = self._blocks[order]
+        ttl = breakpoint_of(item_at(self._request, place))
+        kind, preview = self._described(place, block)
+        tokens, edited = self._tokens(place), block.data not in self._logged
+        return Row(order, place.path, place.section, kind, preview, tokens, ttl, block.takes_marker, edited)
+
+    def _notable(self) -> Iterator[int]:
+        verdict = self._draft.prediction.verdicts[1]
+        paths = [problem.path for problem in self._draft.problems] + [change.path for change in verdict.changes[:1]]
+        yield from (self.orders[path] for path in paths if path in self.orders)
+        yield from range(len(self._blocks))[-_LAST_SHOWN:]
+        for order, (place, block) in enumerate(self._blocks):
+            is_head = place.section == "system" and place.position < 8
+            if is_head or block.data not in self._logged or self._is_marked(place):
+                yield order
+
+    def _is_marked(self, place: Place) -> bool:
+        if place.section == "messages":
+            return any(marker.block == place.position for marker in self._request.messages[place.message].markers)
+        return bool(self._request.section(place.section)[place.position].markers)
+
+    def _fold(self, start: int, stop: int) -> Fold:
+        places = [place for place, _ in self._blocks[start:stop]]
+        return Fold(start, stop, places[0].path, places[-1].path, sum(self._tokens(place) or 0 for place in places))
+
+    def _tokens(self, place: Place) -> int | None:
+        return self._sizes.of(self._slots[place.path]) if place.path in self._slots else None
+
+    def _described(self, place: Place, block: Block) -> tuple[str, str]:
+        if place.section == "tools":
+            return one_line(tool_name(block.value), 40), one_line(words_of(block), 120)
+        role = self._request.messages[place.message].role if place.section == "messages" else ""
+        kind = role if block.type == "text" else block.type.replace("_", " ")
+        words = as_text(block.value.get("text")) or tool_name(as_dict(block.value.get("tool")))
+        if "input" in block.value:
+            words = f"{block.name}({dumps(block.value['input']).decode()[:500]})"
+        return one_line(kind, 40), one_line(words or words_of(block), 120)

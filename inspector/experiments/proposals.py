@@ -1,0 +1,70 @@
+"""A variant as others see it: what it changes, on which calls, and what is known of its cost."""
+
+from dataclasses import dataclass
+
+from inspector.engine.call import Call
+from inspector.engine.edits import EditError
+from inspector.engine.fixes import Saving, saving
+from inspector.experiments import outcomes
+from inspector.experiments.comparison import Comparison, Tally
+from inspector.experiments.drafts import Draft
+from inspector.experiments.models import Experiment, Run, Variant
+from inspector.experiments.sides import NOT_READY, calls_after, calls_before
+from inspector.experiments.steps import Step
+from inspector.experiments.variants import steps_of
+
+
+@dataclass(frozen=True)
+class Proof:
+    run: Run
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Proposal:
+    call_ids: list[int]  # Permanent ids, one for each of `before` and `after`.
+    before: list[Call]
+    after: list[Call]
+    focus: int  # The index of the call that shows the change best.
+    steps: list[Step]  # Each has a `label`.
+    saving: Saving | None  # Simulated.
+    proofs: list[Proof]  # Live runs of this very version, the latest first.
+    references: list[int | None]  # For each call, the index of the one whose prefix it should reuse.
+
+    def pair(self, index: int) -> list[Call]:
+        """A rewritten call, after the one that warms the cache for it."""
+        reference = self.references[index]
+        return [self.after[at] for at in (reference, index) if at is not None and self.after[at].request]
+
+
+def proposal_of(variant: Variant) -> Proposal:
+    """Raises `EditError` while the variant waits for its simulation."""
+    experiment = variant.experiment
+    before, after = calls_before(experiment), calls_after(variant)
+    if experiment.kind == Experiment.Kind.DRAFT:
+        draft = Draft(experiment, variant)
+        focus, saved = 1, saving(draft.originals.simulated, draft.prediction)
+        references = [None, 0]
+    else:
+        logged, outcome = outcomes.decode(experiment.outcome), outcomes.decode(variant.outcome)
+        if logged is None or outcome is None:
+            raise EditError(NOT_READY)
+        changed = [i for i, (a, b) in enumerate(zip(before, after, strict=True)) if _differ(a, b)]
+        misses = [verdict.call for verdict in logged.verdicts if verdict.cause]
+        focus = min(set(changed).intersection(misses) or changed[-1:], default=len(before) - 1)
+        saved, references = outcome.saving, [verdict.reference for verdict in outcome.verdicts]
+    return Proposal(experiment.call_ids, before, after, focus, steps_of(variant), saved, proofs_of(variant), references)
+
+
+def proofs_of(variant: Variant) -> list[Proof]:
+    runs = variant.experiment.runs.filter(live=True).exclude(confirmed_at=None).defer("calls")
+    return [
+        Proof(run, tally)
+        for run in runs
+        for tally in Comparison(run).tallies
+        if (tally.side.variant, tally.side.version) == (variant.pk, variant.version)
+    ]
+
+
+def _differ(one: Call, other: Call) -> bool:
+    return bool(one.request and other.request and one.request.digest != other.request.digest)

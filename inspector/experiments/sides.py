@@ -1,0 +1,41 @@
+"""The calls of the original and of each variant, as they stand."""
+
+from collections.abc import Sequence
+
+from inspector.engine.call import Call
+from inspector.engine.edits import EditError
+from inspector.experiments.copies import originals_of
+from inspector.experiments.drafts import Draft
+from inspector.experiments.models import Copy, Experiment, Variant
+from inspector.experiments.packing import unpack
+from inspector.experiments.plan import Side
+from inspector.experiments.variants import steps_of
+
+NOT_READY = "The simulation has not finished yet. Try again in a moment."
+
+
+def calls_before(experiment: Experiment) -> list[Call]:
+    if experiment.kind == Experiment.Kind.DRAFT:
+        return originals_of(experiment).calls
+    if (copy := Copy.objects.filter(pk=experiment.pk).first()) is None:
+        raise EditError(NOT_READY)
+    return unpack(copy.calls)
+
+
+def calls_after(variant: Variant) -> list[Call]:
+    """One for each of `calls_before`."""
+    if variant.experiment.kind == Experiment.Kind.DRAFT:
+        return Draft(variant.experiment, variant).calls
+    current = Variant.objects.filter(pk=variant.pk, simulated_version=variant.version)
+    if not (rewritten := current.values_list("rewritten", flat=True).first()):
+        raise EditError(NOT_READY)
+    return unpack(rewritten)
+
+
+def sides_of(experiment: Experiment, variants: Sequence[Variant], indexes: Sequence[int]) -> dict[Side, list[Call]]:
+    """These calls of the original, and then of each variant."""
+    sides = {Side("Original"): calls_before(experiment)}
+    for variant in variants:
+        labels = tuple(step.label for step in steps_of(variant))
+        sides[Side(variant.name, variant.pk, variant.version, labels)] = calls_after(variant)
+    return {side: [calls[index] for index in indexes] for side, calls in sides.items()}

@@ -1,0 +1,112 @@
+"""The worker's side of an experiment on conversations: copy the calls, then replay whatever is out of date."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+from django.db import transaction
+
+from inspector.conversations.store import Store
+from inspector.engine.analysis import Analysis
+from inspector.engine.fixes import saving
+from inspector.engine.fixes.bill import bill
+from inspector.engine.layouts import LayoutOption, layout_options
+from inspector.engine.readable import title_of
+from inspector.engine.validation import Problem
+from inspector.experiments import outcomes, steps, traffic
+from inspector.experiments.copies import Originals
+from inspector.experiments.models import Copy, Experiment, Variant
+from inspector.experiments.outcomes import Outcome, StepResult
+from inspector.experiments.packing import pack, unpack
+from inspector.experiments.steps import FixStep, Step
+from inspector.jobs.models import Job, JobError
+
+Report = Callable[[str], None]
+
+
+def simulate(job: Job) -> None:
+    if (experiment := Experiment.objects.filter(job=job).first()) is None:
+        return  # It was deleted, or a later job has taken over.
+
+    def report(stage: str) -> None:
+        job.report(0, 0, stage)
+
+    report("Replaying the calls as they were")
+    originals = Originals(unpack(_copy(experiment).calls))
+    if outcomes.decode(experiment.outcome) is None:
+        outcome = outcomes.encode(_as_logged(originals))
+        Experiment.objects.filter(pk=experiment.pk).update(outcome=outcome)
+    if experiment.layout_base is not None and experiment.layouts is None:
+        _search_layouts(experiment, originals, report)
+    for variant in experiment.variants.defer("rewritten"):
+        if not (variant.is_simulated and outcomes.decode(variant.outcome)):
+            _simulate_variant(variant, originals, report)
+
+
+def layouts_of(experiment: Experiment) -> list[LayoutOption]:
+    return msgspec.json.decode(experiment.layouts or b"[]", type=list[LayoutOption])
+
+
+def _copy(experiment: Experiment) -> Copy:
+    if copy := Copy.objects.filter(pk=experiment.pk).first():
+        return copy
+    if not (calls := dict(Store(experiment.project).calls(experiment.call_ids))):
+        raise JobError("The calls were deleted before they could be copied.")
+    packed = pack(calls.values())
+    with transaction.atomic():
+        copy, created = Copy.objects.get_or_create(experiment=experiment, defaults={"calls": packed})
+        if created:
+            Experiment.objects.filter(pk=experiment.pk).update(call_ids=list(calls))
+    return copy
+
+
+def _as_logged(originals: Originals) -> Outcome:
+    whole = [
+        i for i, call in enumerate(originals.calls) if call.request and not (call.request.continues or call.failed)
+    ]
+    verdicts = originals.simulated.verdicts
+    titles = {first: title_of(originals.calls[first]) for first in sorted({one.conversation for one in verdicts})}
+    return Outcome(verdicts, outcomes.remaining_in(originals.simulated), sendable=whole, titles=titles)
+
+
+def _replay(originals: Originals, its_steps: Sequence[Step], report: Report) -> tuple[Analysis, list[StepResult]]:
+    simulation, results = originals.simulated, []
+    for step in its_steps:
+        report(f"Replaying with: {step.label}")
+        fixed = steps.apply_step(step, simulation)
+        simulation = simulation.simulate(fixed.calls) if fixed.changed else simulation
+        results.append(StepResult(fixed.changed, fixed.notes, bill(simulation.verdicts).money))
+    return simulation, results
+
+
+def _simulate_variant(variant: Variant, originals: Originals, report: Report) -> None:
+    simulation, results = _replay(originals, steps.decode(variant.steps), report)
+    outcome = Outcome(
+        simulation.verdicts,
+        outcomes.remaining_in(simulation),
+        results,
+        saving(originals.simulated, simulation),
+        list(_new_errors(originals, simulation)),
+    )
+    Variant.objects.filter(pk=variant.pk, version=variant.version).update(
+        simulated_version=variant.version, outcome=outcomes.encode(outcome), rewritten=pack(simulation.calls)
+    )
+
+
+def _new_errors(originals: Originals, simulation: Analysis) -> Iterator[tuple[int, Problem]]:
+    for old, new in zip(originals.simulated.verdicts, simulation.verdicts, strict=True):
+        known = {problem.code for problem in old.problems if problem.severity == "error"}
+        if error := next((p for p in new.problems if p.severity == "error" and p.code not in known), None):
+            yield new.call, error
+
+
+def _search_layouts(experiment: Experiment, originals: Originals, report: Report) -> None:
+    """The best one becomes the first variant of an experiment that has none."""
+    base = steps.decode(experiment.layout_base or b"")
+    simulation, _ = _replay(originals, base, report)
+    report("Searching for the best layout")
+    options = layout_options(simulation)
+    best = next(option.fix for option in options if option.key == "best")
+    with transaction.atomic():
+        asked = Experiment.objects.filter(pk=experiment.pk, layout_base=experiment.layout_base, layouts=None)
+        if asked.update(layouts=msgspec.json.encode(options)) and best and not experiment.variants.exists():
+            traffic.add_variant(experiment, [*base, FixStep(best)])

@@ -1,0 +1,43 @@
+"""A variant's steps, which are edits made by hand and fixes, and the form in which they are stored."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from inspector.conversations.records import compress, decompress
+from inspector.engine.analysis import Analysis
+from inspector.engine.edits import Edit
+from inspector.engine.fixes import Fix, Fixed, apply_fix, describe
+from inspector.engine.jsondata import dumps, loads
+
+FORMAT = 1
+
+
+class FixStep(msgspec.Struct, frozen=True, tag="Fix"):
+    fix: Fix
+
+    @property
+    def label(self) -> str:
+        return describe(self.fix)
+
+
+Step = Edit | FixStep
+
+
+def encode(steps: Sequence[Step]) -> bytes:
+    return compress(dumps({"format": FORMAT, "steps": msgspec.to_builtins(steps)}))
+
+
+def decode(data: bytes | memoryview) -> list[Step]:
+    return msgspec.convert(loads(decompress(data))["steps"], list[Step]) if data else []
+
+
+def edits_among(steps: Sequence[Step]) -> list[Edit]:
+    return [step for step in steps if not isinstance(step, FixStep)]
+
+
+def apply_step(step: Step, simulation: Analysis) -> Fixed:
+    if isinstance(step, FixStep):
+        return apply_fix(step.fix, simulation)
+    calls = list(map(step.apply, simulation.calls))
+    return Fixed(calls, sum(new is not old for new, old in zip(calls, simulation.calls, strict=True)), [])

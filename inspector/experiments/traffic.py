@@ -1,0 +1,118 @@
+"""Experiments on whole conversations: choosing their calls, and adding variants."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+
+from inspector.conversations.models import Conversation
+from inspector.conversations.store import REPLAY_ORDER, Store
+from inspector.engine.edits import EditError
+from inspector.engine.findings import findings
+from inspector.engine.fixes import offer
+from inspector.engine.readable import one_line
+from inspector.experiments import steps
+from inspector.experiments.models import Experiment, Variant
+from inspector.experiments.steps import FixStep, Step
+from inspector.jobs.lifecycle import enqueue
+from inspector.projects.models import Project
+
+MOST_CALLS = 2000
+VARIANT_NAMES = ("Variant A", "Variant B", "Variant C")
+_MOST_MISSES = 5000
+
+
+@transaction.atomic
+def try_fix(project: Project, finding: str, conversation: int | None, author: str) -> Experiment:
+    """On all conversations that share the finding, or on one. Without a fix on offer, the experiment says why."""
+    store = Store(project)
+    within = {} if conversation is None else {"conversation": conversation_of(project, conversation)}
+    latest = store.verdict_rows().filter(finding=finding, **within).order_by("-started", "-pk")[:_MOST_MISSES]
+    if not (finding and (misses := store.verdicts(pk__in=latest.values("pk")))):
+        raise EditError("No call has this finding any more.")
+    # A miss at the start of a conversation shows only beside the one whose prefix it should have reused.
+    references = store.verdict_rows().filter(pk__in={miss.reference for miss in misses if not miss.follows})
+    chosen = {miss.conversation for miss in misses}.union(references.values_list("conversation", flat=True))
+    summary = findings(misses)[0].explanation.summary
+    experiment = start(project, summary.replace("`", "").removesuffix("."), chosen, author, finding=finding)
+    if fix := next(filter(None, (offer(miss).fix for miss in misses)), None):
+        add_variant(experiment, [FixStep(fix)])
+    return experiment
+
+
+@transaction.atomic
+def find_best_layout(project: Project, conversation: int | None, author: str) -> Experiment:
+    if conversation is None:
+        experiment = start(project, "Best layout for all traffic", None, author)
+    else:
+        first = conversation_of(project, conversation)
+        experiment = start(project, f"Best layout for {title_of(project, first)}", [first], author)
+    search_layouts(experiment, [])
+    return experiment
+
+
+def conversation_of(project: Project, call_id: int) -> int:
+    found = Store(project).verdict_rows().filter(pk=call_id).values_list("conversation", flat=True).first()
+    if found is None:
+        raise EditError("That conversation is no longer in the project.")
+    return found
+
+
+def title_of(project: Project, conversation: int) -> str:
+    return project.conversations.filter(pk=conversation).values_list("title", flat=True).first() or "a conversation"
+
+
+def start(
+    project: Project, name: str, conversations: Iterable[int] | None, author: str, finding: str = ""
+) -> Experiment:
+    """The latest of these conversations, or of all, as far as they fit. A worker copies and simulates their calls."""
+    chosen, left_out = _latest(project, None if conversations is None else set(conversations))
+    rows = Store(project).verdict_rows().filter(conversation__in=chosen).order_by(*REPLAY_ORDER)
+    if not (ids := list(rows.values_list("pk", flat=True)[:MOST_CALLS])):
+        raise EditError("There are no calls to try this on. Add a log first.")
+    experiment = project.experiments.create(
+        kind=Experiment.Kind.TRAFFIC,
+        name=one_line(name, 200),
+        author=author,
+        call_ids=ids,
+        left_out=left_out + rows.count() - len(ids),
+        finding=finding,
+    )
+    simulate_later(experiment)
+    return experiment
+
+
+def _latest(project: Project, wanted: set[int] | None) -> tuple[list[int], int]:
+    chosen: list[int] = []
+    taken = left_out = 0
+    for pk, calls in (
+        Conversation.objects.filter(project=project).order_by("-started", "-pk").values_list("pk", "calls")
+    ):
+        if wanted is not None and pk not in wanted:
+            continue
+        if chosen and (left_out or taken + calls > MOST_CALLS):
+            left_out += calls
+        else:
+            chosen.append(pk)
+            taken += calls
+    return chosen, left_out
+
+
+@transaction.atomic
+def add_variant(experiment: Experiment, its_steps: Sequence[Step]) -> Variant:
+    Experiment.objects.select_for_update().filter(pk=experiment.pk).exists()
+    taken = set(experiment.variants.values_list("name", flat=True))
+    if not (name := next((name for name in VARIANT_NAMES if name not in taken), "")):
+        raise EditError("An experiment holds at most three variants. Remove one first.")
+    return experiment.variants.create(name=name, steps=steps.encode(its_steps))
+
+
+def search_layouts(experiment: Experiment, base: Sequence[Step]) -> None:
+    """Ask for the table of layouts, as they would be after these steps."""
+    kept = [step for step in base if not (isinstance(step, FixStep) and step.fix.kind == "layout")]
+    Experiment.objects.filter(pk=experiment.pk).update(layout_base=steps.encode(kept), layouts=None)
+
+
+@transaction.atomic
+def simulate_later(experiment: Experiment) -> None:
+    experiment.job = enqueue(experiment.project, "simulate")
+    experiment.save(update_fields=["job"])

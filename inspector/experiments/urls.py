@@ -1,0 +1,29 @@
+from django.urls import include, path
+
+from inspector.experiments.views import editor, listing, runs, take_home, traffic
+
+_routes = [
+    path("", listing.experiments, name="experiments"),
+    path("draft/<int:call>/", listing.draft_call, name="draft-call"),
+    path("try-fix/", listing.try_fix, name="try-fix"),
+    path("best-layout/", listing.best_layout, name="best-layout"),
+    path("<int:experiment>/", listing.show, name="experiment"),
+    path("<int:experiment>/delete/", listing.delete, name="delete-experiment"),
+    path("<int:experiment>/blocks/", editor.blocks, name="draft-blocks"),
+    path("<int:experiment>/block/", editor.block, name="draft-block"),
+    path("<int:experiment>/edit/", editor.edit, name="edit-draft"),
+    path("<int:experiment>/apply-to-all/", editor.apply_to_all, name="apply-to-all"),
+    path("<int:experiment>/variants/", traffic.change, name="change-variants"),
+    path("<int:experiment>/simulate/", runs.simulate, name="resend-simulated"),
+    path("<int:experiment>/live/", runs.prepare, name="prepare-run"),
+    path("variants/<int:variant>/", take_home.page, name="take-home"),
+    path("variants/<int:variant>/resend.py", take_home.python, name="download-python"),
+    path("variants/<int:variant>/resend.sh", take_home.curl, name="download-curl"),
+    path("variants/<int:variant>/fixed.jsonl", take_home.log, name="download-fixed-log"),
+    path("runs/<int:run>/", runs.show, name="run"),
+    path("runs/<int:run>/confirm/", runs.confirm, name="confirm-run"),
+    path("runs/<int:run>/cancel/", runs.cancel, name="cancel-run"),
+    path("runs/<int:run>/go-on/", runs.go_on, name="go-on-with-run"),
+]
+
+urlpatterns = [path("p/<slug:project>/experiments/", include(_routes))]

@@ -1,0 +1,155 @@
+"""The page of a draft. Every change is saved at once, and answered with the new prediction."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from inspector.conversations.prefix_map import prefix_map, scale_of
+from inspector.engine.catalog import catalog
+from inspector.engine.edits import EditError
+from inspector.engine.edits.mid_conversation import turn_ends
+from inspector.engine.edits.rows import item_at, place_at
+from inspector.engine.edits.text import shown, text_field, text_in
+from inspector.engine.explanation import explain
+from inspector.engine.in_force import in_force
+from inspector.engine.jsondata import pretty
+from inspector.engine.request import Request
+from inspector.experiments import actions, spreading, variants
+from inspector.experiments.drafts import Draft
+from inspector.experiments.outline import Outline
+from inspector.experiments.settings_fields import EFFORT_LEVELS, choices
+from inspector.experiments.views.lookup import CONFLICT, author_of, draft_in, go_to, number_in
+from inspector.experiments.views.runs import recent_runs
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_TABS = {"blocks": "Blocks", "settings": "Model and settings", "json": "JSON"}
+_TURNS_OFFERED = 50
+_PROBLEMS_SHOWN = 8
+
+
+def page(request: HttpRequest, draft: Draft) -> HttpResponse:
+    outline = Outline(draft)
+    context = _preview(draft, outline) | _editor(draft, outline, request.GET.get("tab", ""))
+    context |= {"runs": recent_runs(draft.experiment), "destinations": spreading.destinations(draft)}
+    return render(request, "experiments/draft.html", context)
+
+
+@needs(Permission.READ)
+@require_safe
+def blocks(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    draft = draft_in(project, experiment)
+    outline = Outline(draft)
+    rows = outline.unfolded(number_in(request.GET, "start", 0), number_in(request.GET, "stop", 0))
+    context = {"experiment": draft.experiment, "outline": outline, "rows": rows}
+    return render(request, "experiments/_rows.html", context | {"focus": number_in(request.GET, "start")})
+
+
+@needs(Permission.READ)
+@require_safe
+def block(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    draft = draft_in(project, experiment)
+    body = draft.call.request or Request({})
+    try:
+        place = place_at(body, request.GET.get("path", ""))
+    except EditError:
+        raise Http404 from None
+    item = item_at(body, place)
+    text = text_in(item.blocks[0].value, field) if (field := text_field(item.blocks[0])) else None
+    context: dict[str, Any] = {"experiment": draft.experiment, "place": place, "has_text": text is not None}
+    if text is None or "json" in request.GET:
+        context["json"] = pretty(item.to_json() if item.markers else item.blocks[0].value)
+    else:
+        context |= {
+            "text": shown(text),
+            "has_symbols": shown(text) != text,
+            "lines": text.count("\n") + len(text) // 90,
+        }
+    return render(request, "experiments/_block_editor.html", context)
+
+
+@needs(Permission.EDIT)
+@require_POST
+def edit(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    fields = request.POST
+    try:
+        draft = _changed(draft_in(project, experiment), request)
+    except variants.ConflictError:
+        return render(request, "experiments/_not_saved.html", {"problem": CONFLICT, "reload": True}, status=409)
+    except EditError as error:
+        return render(request, "experiments/_not_saved.html", {"problem": f"Not saved. {error}"}, status=422)
+    outline, path = Outline(draft), fields.get("path", "")
+    context = _preview(draft, outline)
+    if fields["action"] not in actions.TYPED:
+        moved = {"up": -1, "down": 1}.get(fields.get("to", ""), 0)
+        context |= _editor(draft, outline, fields.get("tab", ""), around=number_in(fields, "order") + moved)
+        context["control"] = fields.get("to") or fields["action"]
+    elif path in outline.orders:
+        context["row"] = outline.row(outline.orders[path])
+    return render(request, "experiments/_saved.html", context)
+
+
+@needs(Permission.EDIT)
+@require_POST
+def apply_to_all(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    draft = draft_in(project, experiment)
+    try:
+        spread = spreading.spread(draft, request.POST.get("destination", ""), author_of(request))
+    except EditError as error:
+        return go_to(request, draft.experiment.get_absolute_url(), error)
+    return go_to(request, spread.get_absolute_url())
+
+
+def _changed(draft: Draft, request: HttpRequest) -> Draft:
+    fields = request.POST
+    action, seen = fields.get("action", ""), number_in(fields, "version")
+    if action in actions.ACTIONS:
+        box = f"{action} {fields.get('path') or fields.get('name')}"[:80] if action in actions.TYPED else ""
+        return draft.change(seen, lambda call: actions.ACTIONS[action](actions.Form(call, fields)), box)
+    if action == "undo":
+        variants.undo(draft.variant, seen, number_in(fields, "step"))
+    elif action == "arrival":
+        variants.save(draft.variant, seen, all_along=fields.get("all_along") == "yes")
+    else:
+        raise EditError("The editor has no such action.")
+    return Draft(draft.experiment, draft.variant)
+
+
+def _preview(draft: Draft, outline: Outline) -> dict[str, Any]:
+    original, edited = draft.originals.simulated.verdicts, draft.prediction.verdicts
+    scale, before, after = scale_of([*original, *edited]), original[1], edited[1]
+    priced = before.input_cost is not None and after.input_cost is not None
+    idle = [later is earlier for earlier, later in zip(draft.stages, draft.stages[1:], strict=False)]
+    return {
+        "draft": draft,
+        "experiment": draft.experiment,
+        "outline": outline,
+        "sides": [
+            ("As logged", prefix_map(original, scale=scale), before),
+            ("Edited", prefix_map(edited, scale=scale), after),
+        ],
+        "after": after,
+        "saved": (before.input_cost or 0) - (after.input_cost or 0) if priced else None,
+        "explanation": explain(after) if after.cause else None,
+        "edits": list(zip(draft.edits, idle, strict=True)),
+        "problems": draft.problems[:_PROBLEMS_SHOWN],
+        "more_problems": len(draft.problems[_PROBLEMS_SHOWN:]),
+        "state": in_force(draft.call.request or Request({}), draft.call.model),
+    }
+
+
+def _editor(draft: Draft, outline: Outline, tab: str, around: int = -1) -> dict[str, Any]:
+    call, body = draft.call, draft.call.request or Request({})
+    context = {"tabs": _TABS, "tab": tab if tab in _TABS else "blocks", "call": call}
+    if tab == "json":
+        return context | {"json": pretty(body.to_json())}
+    if tab == "settings":
+        return context | {"choices": choices(call), "models": catalog().facts.models, "betas": sorted(call.betas or ())}
+    return context | {
+        "rows": outline.rows(around),
+        "focus": around,
+        "turns": turn_ends(body)[::-1][:_TURNS_OFFERED],
+        "levels": call.model.effort.levels or EFFORT_LEVELS,
+    }

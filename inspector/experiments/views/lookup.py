@@ -1,0 +1,58 @@
+"""What a request names, within its project."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django_htmx.http import HttpResponseClientRedirect
+
+from inspector.engine.edits import EditError
+from inspector.experiments.drafts import Draft
+from inspector.experiments.models import Experiment, Run, Variant
+from inspector.projects.access import user_of
+from inspector.projects.models import Project
+
+CONFLICT = "Someone else changed this since you loaded it, so your change was not saved."
+
+
+def experiment_in(project: Project, pk: int, **filters: Any) -> Experiment:
+    return get_object_or_404(project.experiments, pk=pk, **filters)
+
+
+def draft_in(project: Project, pk: int) -> Draft:
+    experiment = experiment_in(project, pk, kind=Experiment.Kind.DRAFT)
+    return Draft(experiment, experiment.variants.get())
+
+
+def variant_in(project: Project, pk: int) -> Variant:
+    return get_object_or_404(Variant.objects.defer("rewritten"), pk=pk, experiment__project=project)
+
+
+def run_in(project: Project, pk: int) -> Run:
+    runs = Run.objects.defer("calls", "experiment__outcome").select_related("job", "experiment__project")
+    return get_object_or_404(runs, pk=pk, experiment__project=project)
+
+
+def author_of(request: HttpRequest) -> str:
+    user = user_of(request)
+    return user.get_username() if user else ""
+
+
+def number_in(fields: Mapping[str, Any], name: str, default: int = -1) -> int:
+    text = str(fields.get(name, ""))
+    return int(text) if text.isdecimal() and len(text) < 18 else default
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    for name, problems in form.errors.items():
+        raise EditError(f"{form[name].label}: {problems[0]}")
+    return form.cleaned_data
+
+
+def go_to(request: HttpRequest, url: str, problem: object = "") -> HttpResponse:
+    if problem:
+        messages.error(request, str(problem))
+    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)

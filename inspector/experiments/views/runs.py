@@ -1,0 +1,128 @@
+"""Starting a run, confirming a live one, and reading its comparison."""
+
+from decimal import ROUND_UP, Decimal
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from inspector.conversations.models import from_nano
+from inspector.conversations.prefix_map import prefix_map, scale_of
+from inspector.engine.edits import EditError
+from inspector.experiments import outcomes
+from inspector.experiments.comparison import Comparison
+from inspector.experiments.forms import CapForm, LiveForm, RangeForm
+from inspector.experiments.live import consent
+from inspector.experiments.live.choosing import chosen_calls
+from inspector.experiments.live.planning import plan_run
+from inspector.experiments.live.spending import left_this_month
+from inspector.experiments.models import Attempt, Experiment, Run
+from inspector.experiments.resending import resend_simulated
+from inspector.experiments.sides import NOT_READY, sides_of
+from inspector.experiments.views.lookup import cleaned, draft_in, experiment_in, go_to, number_in, run_in
+from inspector.jobs import lifecycle
+from inspector.jobs.models import worker_alive
+from inspector.projects.access import Permission, needs, user_of
+from inspector.projects.models import Project
+
+_RUNS_LISTED = 8
+
+
+def recent_runs(experiment: Experiment) -> QuerySet[Run]:
+    started = experiment.runs.exclude(job=None).select_related("job")
+    return started.defer("calls", "predictions", "stored_plan")[:_RUNS_LISTED]
+
+
+@needs(Permission.EDIT)
+@require_POST
+def simulate(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    draft = draft_in(project, experiment)
+    return go_to(request, resend_simulated(draft.experiment, draft.variant).get_absolute_url())
+
+
+@needs(Permission.SEND_LIVE)
+@require_POST
+def prepare(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    found = experiment_in(project, experiment)
+    try:
+        options = cleaned(LiveForm(request.POST))
+        indexes = [0, 1] if found.kind == Experiment.Kind.DRAFT else _chosen_range(found, request)
+        sides = sides_of(found, list(found.variants.defer("rewritten", "outcome")), indexes)
+    except EditError as error:
+        return go_to(request, found.get_absolute_url(), error)
+    ids = [found.call_ids[index] for index in indexes]
+    run = plan_run(found, ids, sides, trials=options["trials"] or 1, cheap=options["cheap"])
+    return go_to(request, run.get_absolute_url())
+
+
+def _chosen_range(experiment: Experiment, request: HttpRequest) -> list[int]:
+    if (outcome := outcomes.decode(experiment.outcome)) is None:
+        raise EditError(NOT_READY)
+    chosen = cleaned(RangeForm(request.POST))
+    return chosen_calls(outcome, chosen["conversation"], chosen["first"], chosen["last"])
+
+
+@needs(Permission.READ)
+@require_safe
+def show(request: HttpRequest, project: Project, run: int) -> HttpResponse:
+    found = run_in(project, run)
+    context: dict[str, Any] = {"run": found, "experiment": found.experiment, "plan": found.plan}
+    if found.live and not found.confirmed_at:
+        most = found.plan.most_cost
+        cap = found.plan.most_tokens if most is None else most.quantize(Decimal("0.01"), ROUND_UP)
+        context |= {"cap": cap, "blocker": consent.blocker(found), "left": left_this_month(project)}
+        return render(request, "experiments/confirm.html", context)
+    trial = min(max(number_in(request.GET, "trial", 1), 1), found.plan.trials)
+    return render(request, "experiments/run.html", context | _results(found, trial))
+
+
+def _results(run: Run, trial: int) -> dict[str, Any]:
+    comparison = Comparison(run)
+    shown = [comparison.of(trial - 1, side) for side in range(len(run.plan.sides))]
+    verdicts = [[result.verdict for result in results if result.verdict] for results in shown]
+    scale = scale_of([verdict for own in verdicts for verdict in own])
+    last = comparison.attempts[-1] if comparison.attempts else None
+    return {
+        "comparison": comparison,
+        "sides": list(zip(run.plan.sides, shown, [prefix_map(own, scale=scale) for own in verdicts], strict=True)),
+        "trial": trial,
+        "trials": range(1, run.plan.trials + 1),
+        "about": "" if run.live else "≈ ",
+        "spent": from_nano(sum(attempt.cost_nano for attempt in comparison.attempts)),
+        "unsure": sum(attempt.state == Attempt.State.UNSURE for attempt in comparison.attempts),
+        "cap": from_nano(run.cap_nano),
+        "can_go_on": run.live and run.job and consent.can_go_on(run.job),
+        "undecided": last if last and last.state == Attempt.State.UNSURE and not last.skipped else None,
+        "no_worker": run.is_active and not worker_alive("live"),
+    }
+
+
+@needs(Permission.SEND_LIVE)
+@require_POST
+def confirm(request: HttpRequest, project: Project, run: int) -> HttpResponse:
+    found = run_in(project, run)
+    try:
+        if found.live and not consent.blocker(found):
+            consent.confirm(found, user_of(request), cleaned(CapForm(request.POST))["cap"])
+    except EditError as error:
+        return go_to(request, found.get_absolute_url(), error)
+    return go_to(request, found.get_absolute_url())
+
+
+@needs(Permission.EDIT)
+@require_POST
+def cancel(request: HttpRequest, project: Project, run: int) -> HttpResponse:
+    found = run_in(project, run)
+    if found.job:
+        lifecycle.cancel(found.job)
+    return go_to(request, found.get_absolute_url())
+
+
+@needs(Permission.SEND_LIVE)
+@require_POST
+def go_on(request: HttpRequest, project: Project, run: int) -> HttpResponse:
+    found = run_in(project, run)
+    consent.go_on(found, user_of(request), number_in(request.POST, "job"), skip="skip" in request.POST)
+    return go_to(request, found.get_absolute_url())

@@ -1,0 +1,90 @@
+"""A variant as things to take away: its diff, code that sends it, and the fixed log."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from inspector.engine.call import Call
+from inspector.engine.edits import EditError
+from inspector.engine.edits.snippets import curl_snippet, python_snippet
+from inspector.engine.fixes import code_change
+from inspector.experiments.differences import differences
+from inspector.experiments.proposals import Proposal, proposal_of
+from inspector.experiments.steps import FixStep
+from inspector.experiments.views.lookup import go_to, number_in, variant_in
+from inspector.formats import native
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_MOST_DIFFERENCES = 40
+_LONGEST_SHOWN = 30_000
+
+
+@needs(Permission.READ)
+@require_safe
+def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
+    found = variant_in(project, variant)
+    try:
+        proposal = proposal_of(found)
+    except EditError as error:
+        return go_to(request, found.experiment.get_absolute_url(), error)
+    index = _chosen(proposal, request)
+    listed = list(islice(differences(proposal.before[index], proposal.after[index]), _MOST_DIFFERENCES + 1))
+    snippets = {"python": python_snippet(proposal.pair(index)), "curl": curl_snippet(proposal.after[index])}
+    context = {
+        "variant": found,
+        "experiment": found.experiment,
+        "proposal": proposal,
+        "number": index + 1,
+        "rules": [(step.label, code_change(step.fix) if isinstance(step, FixStep) else "") for step in proposal.steps],
+        "differences": listed[:_MOST_DIFFERENCES],
+        "more": len(listed) > _MOST_DIFFERENCES,
+        **{name: code if len(code) <= _LONGEST_SHOWN else "" for name, code in snippets.items()},
+    }
+    return render(request, "experiments/take_home.html", context)
+
+
+@needs(Permission.READ)
+@require_safe
+def python(request: HttpRequest, project: Project, variant: int) -> HttpResponseBase:
+    proposal = _ready(project, variant)
+    return _download("resend.py", [python_snippet(proposal.pair(_chosen(proposal, request))).encode()])
+
+
+@needs(Permission.READ)
+@require_safe
+def curl(request: HttpRequest, project: Project, variant: int) -> HttpResponseBase:
+    proposal = _ready(project, variant)
+    return _download("resend.sh", [curl_snippet(proposal.after[_chosen(proposal, request)]).encode()])
+
+
+@needs(Permission.READ)
+@require_safe
+def log(request: HttpRequest, project: Project, variant: int) -> HttpResponseBase:
+    return _download("fixed.jsonl", map(native.write, map(_unanswered, _ready(project, variant).after)))
+
+
+def _unanswered(call: Call) -> Call:
+    """The responses belong to the logged requests."""
+    return replace(call, response=None, request_id="")
+
+
+def _ready(project: Project, variant: int) -> Proposal:
+    try:
+        return proposal_of(variant_in(project, variant))
+    except EditError:
+        raise Http404 from None
+
+
+def _chosen(proposal: Proposal, request: HttpRequest) -> int:
+    number = number_in(request.GET, "call")
+    return number - 1 if 0 < number <= len(proposal.after) else proposal.focus
+
+
+def _download(name: str, content: Iterable[bytes]) -> HttpResponseBase:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingHttpResponse(content, content_type="text/plain; charset=utf-8", headers=headers)

@@ -1,0 +1,154 @@
+"""The page of an experiment on conversations: the original beside its variants."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from inspector.conversations.prefix_map import PrefixMap, prefix_map, scale_of
+from inspector.engine.edits import EditError
+from inspector.engine.fixes import PROJECTION_RULE, Fix
+from inspector.experiments import outcomes, steps, traffic, variants
+from inspector.experiments.live import choosing
+from inspector.experiments.models import Experiment, Variant
+from inspector.experiments.outcomes import Outcome, StepResult
+from inspector.experiments.simulation import layouts_of
+from inspector.experiments.steps import FixStep, Step
+from inspector.experiments.views.lookup import CONFLICT, experiment_in, go_to, number_in
+from inspector.experiments.views.runs import recent_runs
+from inspector.jobs.models import Job, worker_alive
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_MAP_ROWS = 60
+_ROWS_BEFORE = 5
+
+
+@dataclass
+class Column:
+    variant: Variant | None  # None for the original.
+    outcome: Outcome
+    map: PrefixMap | None = None
+
+    @property
+    def steps(self) -> list[tuple[Step, StepResult]]:
+        return list(zip(variants.steps_of(self.variant), self.outcome.steps, strict=True)) if self.variant else []
+
+    @property
+    def remaining(self) -> list[tuple[outcomes.Remaining, str]]:
+        """Each with its fix as a form's value, unless that was just tried."""
+        last = [step.fix for step, _ in self.steps[-1:] if isinstance(step, FixStep)]
+        return [(one, "" if one.fix in last else _spelled(one.fix)) for one in self.outcome.remaining[:4]]
+
+
+def page(request: HttpRequest, experiment: Experiment) -> HttpResponse:
+    columns = _columns(experiment)
+    waits = columns is None or (experiment.layout_base is not None and experiment.layouts is None)
+    if waits and (experiment.job is None or experiment.job.state == Job.State.DONE):
+        traffic.simulate_later(experiment)  # Another version of the analysis made the stored results.
+    context: dict[str, Any] = {"experiment": experiment, "waits": waits}
+    if columns and not waits:
+        context |= _maps(experiment, columns, request) | _summary(experiment, columns)
+    else:
+        context["no_worker"] = not worker_alive("live")
+    return render(request, "experiments/traffic.html", context)
+
+
+def _columns(experiment: Experiment) -> list[Column] | None:
+    """None while any waits for its simulation."""
+    columns = []
+    for variant in [None, *experiment.variants.defer("rewritten")]:
+        outcome = outcomes.decode(variant.outcome if variant else experiment.outcome)
+        if outcome is None or (variant and not variant.is_simulated):
+            return None
+        columns.append(Column(variant, outcome))
+    return columns
+
+
+def _maps(experiment: Experiment, columns: list[Column], request: HttpRequest) -> dict[str, Any]:
+    original = columns[0].outcome
+    conversation = number_in(request.GET, "conversation")
+    if conversation not in original.titles:
+        conversation = choosing.evidence(original, experiment.finding).conversation
+    indexes = choosing.conversation_calls(original, conversation)
+    first, last = choosing.usual_range(original, conversation, experiment.finding)
+    start = max(0, min(number_in(request.GET, "start", first - 1 - _ROWS_BEFORE), len(indexes) - _MAP_ROWS))
+    shown = [[column.outcome.verdicts[index] for index in indexes[start : start + _MAP_ROWS]] for column in columns]
+    scale = max(map(scale_of, shown))
+    for column, verdicts in zip(columns, shown, strict=True):
+        column.map = prefix_map(verdicts, first_number=start + 1, scale=scale)
+    url = f"?conversation={conversation}&start="
+    return {
+        "conversation": conversation,
+        "titles": original.titles,
+        "range": {"first": first, "last": last, "most": len(indexes)},
+        "evidence": experiment.project.calls.filter(pk=experiment.call_ids[indexes[first - 1]]).only("pk").first(),
+        "earlier_url": start and f"{url}{max(0, start - _MAP_ROWS)}",
+        "later_url": start + _MAP_ROWS < len(indexes) and f"{url}{start + _MAP_ROWS}",
+    }
+
+
+def _summary(experiment: Experiment, columns: list[Column]) -> dict[str, Any]:
+    valid = [column for column in columns[1:] if not column.outcome.errors] or columns[1:]
+    layouts = layouts_of(experiment)
+    return {
+        "columns": columns,
+        "best": min(valid, key=lambda column: column.outcome.cost or 0, default=None),
+        "has_room": len(columns) <= len(traffic.VARIANT_NAMES),
+        "layouts": [(option, _spelled(option.fix)) for option in layouts],
+        "layout_base": steps.decode(experiment.layout_base or b""),
+        "projection_rule": PROJECTION_RULE,
+        "runs": recent_runs(experiment),
+    }
+
+
+def _spelled(fix: Fix | None) -> str:
+    return msgspec.json.encode(fix).decode() if fix else ""
+
+
+@needs(Permission.EDIT)
+@require_POST
+def change(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
+    found = experiment_in(project, experiment, kind=Experiment.Kind.TRAFFIC)
+    url = f"{found.get_absolute_url()}?conversation={number_in(request.POST, 'conversation')}"
+    try:
+        with transaction.atomic():
+            _change(found, request)
+            traffic.simulate_later(found)
+    except variants.ConflictError:
+        return go_to(request, url, CONFLICT)
+    except EditError as error:
+        return go_to(request, url, error)
+    return go_to(request, url)
+
+
+def _change(experiment: Experiment, request: HttpRequest) -> None:
+    """The form names a variant, or none for the original, and its button says what to do."""
+    fields, seen = request.POST, number_in(request.POST, "version")
+    variant = experiment.variants.defer("rewritten", "outcome").filter(pk=number_in(fields, "variant")).first()
+    if "variant" in fields and (variant is None or variant.version != seen):
+        raise variants.ConflictError
+    its_steps = variants.steps_of(variant) if variant else []
+    if "layouts" in fields:
+        traffic.search_layouts(experiment, its_steps)
+    elif "layout" in fields:
+        traffic.add_variant(experiment, [*steps.decode(experiment.layout_base or b""), _fix(fields["layout"])])
+    elif "fix" in fields and variant:
+        variants.save_steps(variant, seen, [*its_steps, _fix(fields["fix"])])
+    elif "fix" in fields or "copy" in fields:
+        traffic.add_variant(experiment, its_steps if variant else [_fix(fields.get("fix"))])
+    elif "undo" in fields and variant:
+        variants.undo(variant, seen, number_in(fields, "undo"))
+    elif "remove" in fields and variant:
+        variant.delete()
+
+
+def _fix(spelled: object) -> FixStep:
+    try:
+        return FixStep(msgspec.json.decode(str(spelled), type=Fix))
+    except msgspec.DecodeError:
+        raise EditError("There is no such fix.") from None
