@@ -62,7 +62,7 @@ class CallDetail:
 
     @cached_property
     def explanation(self) -> Explanation | None:
-        return explain(self.verdict, within_conversations=self.verdict.follows) if self.verdict.cause else None
+        return explain(self.verdict) if self.verdict.cause else None
 
     @cached_property
     def offer(self) -> fixes.Offer | None:
@@ -73,7 +73,8 @@ class CallDetail:
         """For a call without a cause."""
         verdict, usage = self.verdict, self.verdict.billed
         if verdict.failed:
-            return f"The call failed{f' with HTTP {self.call.status}' if self.call.status else ''}, and left nothing in the cache."
+            status = f" with HTTP {self.call.status}" if self.call.status else ""
+            return f"The call failed{status}, and left nothing in the cache."
         if not usage.prompt:
             return "The log has neither this call's prompt nor its usage."
         if usage.read:

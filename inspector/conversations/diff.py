@@ -13,6 +13,7 @@ from rapidfuzz.distance import Indel, Postfix, Prefix
 from inspector.engine import prefix
 from inspector.engine.block import Block
 from inspector.engine.block_diff import block_diff
+from inspector.engine.changes import changes_of
 from inspector.engine.comparison import Comparison
 from inspector.engine.context import Slot
 from inspector.engine.jsondata import as_text, dumps, pretty
@@ -61,7 +62,7 @@ def blocks_diff(before: Block | None, after: Block | None, most: int = 200) -> l
 def request_diff(earlier: prefix.Prefix, later: prefix.Prefix, *, appended: bool = True) -> Iterator[Difference]:
     """Every difference that reaches the prompt, in cache order. `appended` includes what only one call ends with."""
     comparison = Comparison(earlier, later)
-    for change in comparison.changes:
+    for change in changes_of(comparison):
         if change.cause in (Cause.MODEL_CHANGED, Cause.SETTING_CHANGED):
             yield Difference(change.path, "changed", text_diff(change.before, change.after))
     old_keys, new_keys = set(earlier.contents), set(later.contents)
@@ -167,4 +168,5 @@ def _named(match: re.Match[str]) -> str:
     character = match[0]
     if character.isprintable() and unicodedata.category(character) != "Mn":
         return character
-    return f'<span class="invisible" title="{unicodedata.name(character, "control character")}">U+{ord(character):04X}</span>'
+    name = unicodedata.name(character, "control character")
+    return f'<span class="invisible" title="{name}">U+{ord(character):04X}</span>'

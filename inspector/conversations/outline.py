@@ -8,7 +8,7 @@ from itertools import groupby
 from inspector.conversations.block_views import Preview, preview
 from inspector.engine.block import Block
 from inspector.engine.call import Call
-from inspector.engine.comparison import Comparison
+from inspector.engine.comparison import MOSTLY, Comparison
 from inspector.engine.context import Slot
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import as_list, dumps
@@ -47,7 +47,7 @@ class Outline:
         if comparison and verdict.paid_again:
             known = set(comparison.earlier.contents)
             self._repeated = {slot for slot, key in enumerate(prefix.contents) if key in known}
-            self._repeated |= {slot for slot, kept in comparison.counterparts.values() if kept >= 0.5}
+            self._repeated |= {slot for slot, kept in comparison.counterparts.values() if kept >= MOSTLY}
         elif verdict.paid_again:
             self._repeated = set(range(self._sizes.last_slot_within(verdict.billed.read + verdict.paid_again) + 1))
 

@@ -124,7 +124,8 @@ def _shapes(verdict: Verdict, scale: int) -> Iterator[str]:
     start = 0
     for kind, end in (("read", usage.read), ("again", again_to), ("written", usage.cached), ("uncached", usage.prompt)):
         if end > start:
-            yield f'<rect class="{kind}" x="{_percent(start, scale)}" y="5" width="{_percent(end - start, scale)}" height="16"/>'
+            x, width = _percent(start, scale), _percent(end - start, scale)
+            yield f'<rect class="{kind}" x="{x}" y="5" width="{width}" height="16"/>'
             start = end
     for border in {bar.tools_end, bar.system_end} - {0}:
         yield f'<line x1="{_percent(border, scale)}" x2="{_percent(border, scale)}" y1="5" y2="21"/>'

@@ -42,6 +42,8 @@ def block_diff(earlier: Block, later: Block) -> BlockDiff:
 
 def share_kept(earlier: Block, later: Block) -> float:
     """The share of a block that its edited version still holds: by common ends, or by common lines."""
+    if earlier.unordered_key == later.unordered_key:
+        return 1.0
     old, new = earlier.data, later.data
     kept = min(Prefix.similarity(old, new) + Postfix.similarity(old, new), len(old), len(new)) / len(old)
     if kept < 0.9 and (text := as_text(earlier.value.get("text"))):

@@ -1,61 +1,90 @@
-"""Calls that were logged without their request. Usage shows when the cache broke and by how much, seldom why."""
+"""Calls that were logged without their prompt. Usage shows when the cache broke and by how much, seldom why."""
+
+from collections.abc import Iterator
 
 from inspector.engine.cache import LIFETIME, same_size
 from inspector.engine.call import Call
 from inspector.engine.causes import WORTH_MARKING, Miss
+from inspector.engine.costs import charge
 from inspector.engine.jsondata import key_of
+from inspector.engine.lineage import Lineage
 from inspector.engine.trail import Trail
 from inspector.engine.usage import Usage
-from inspector.engine.verdict import Cause, Verdict
+from inspector.engine.verdict import Cause, Note, Verdict
 
-_BY_DIAGNOSIS = {
-    cause.value: cause
-    for cause in (Cause.MODEL_CHANGED, Cause.SYSTEM_CHANGED, Cause.TOOLS_CHANGED, Cause.MESSAGES_CHANGED)
-}
+# The API's diagnostics use the same words for these.
+_DIAGNOSED = (Cause.MODEL_CHANGED, Cause.SYSTEM_CHANGED, Cause.TOOLS_CHANGED, Cause.MESSAGES_CHANGED)
 
 
 def session_mark(call: Call) -> int:
     return key_of(["session", call.timeline, call.session_id, call.agent_id])
 
 
-def size_mark(call: Call, tokens: int) -> int:
+def judge(verdict: Verdict, call: Call, trail: Trail) -> list[int]:
+    """Fill in the verdict, and return the keys that the call leaves."""
+    usage = verdict.billed = call.first_pass or call.usage or Usage()
+    session, same_size_mark = session_mark(call), _size_mark(call, usage.read)
+    found = trail.find([session, same_size_mark])
+    last = found.get(session)
+    earlier = (
+        _in_session(call, usage, last) if call.session_id else found.get(same_size_mark) or _like(call, usage, last)
+    )
+    if earlier:
+        Lineage(earlier, follows=True, conversation=earlier.conversation).place(verdict)
+    if call.usage is None:
+        return []
+    if usage.written:
+        verdict.ttl = "1h" if usage.written_1h == usage.written else "5m"
+    elif earlier:
+        verdict.ttl = earlier.ttl
+    charge(verdict, call, _find_miss(call, usage, earlier, verdict.idle) if earlier else None)
+    verdict.notes = tuple(_notes(call, usage, earlier))
+    if call.first_pass is None:
+        # A sum over the server's passes says nothing of the prefix, so the next call is held against the one before.
+        return [] if last else [session]
+    is_side_call = call.session_id and last and not earlier
+    return [*([] if is_side_call else [session]), *([_size_mark(call, usage.cached)] if usage.cached else [])]
+
+
+def _size_mark(call: Call, tokens: int) -> int:
     return key_of(["size", call.timeline, call.model.id, tokens])
 
 
-def predecessor(call: Call, usage: Usage, trail: Trail) -> Verdict | None:
-    """The session's last call. Without a session: the call whose cached size this one read, or the last that fits."""
-    session, size = session_mark(call), size_mark(call, usage.read)
-    found = trail.find([session, size])
-    last = found.get(session)
-    if call.session_id:
-        return None if last and is_side_call(call, usage, last) else last
-    if size in found:
-        return found[size]
+def _in_session(call: Call, usage: Usage, last: Verdict | None) -> Verdict | None:
+    """The session's last call, unless this is a title or a quota check: another model, with little of the history."""
+    if last and call.usage and call.model.id != last.model and _shrank(usage, last) and not call.after_compaction:
+        return None
+    return last
+
+
+def _like(call: Call, usage: Usage, last: Verdict | None) -> Verdict | None:
+    """Without a session, the last call counts only if this one is its likely next turn and read even less."""
     if last and last.model == call.model.id and last.billed.prompt <= usage.prompt <= 1.5 * last.billed.prompt:
         return last if usage.read < last.billed.read else None
     return None
-
-
-def is_side_call(call: Call, usage: Usage, last: Verdict) -> bool:
-    """A title or a quota check: in the session, but on another model and with little of its history."""
-    return call.usage is not None and call.model.id != last.model and _shrank(usage, last) and not call.after_compaction
-
-
-def is_compaction(call: Call, usage: Usage, earlier: Verdict) -> bool:
-    return call.after_compaction or _shrank(usage, earlier)
 
 
 def _shrank(usage: Usage, earlier: Verdict) -> bool:
     return usage.prompt < earlier.billed.prompt / 2
 
 
-def find_miss(call: Call, usage: Usage, earlier: Verdict) -> Miss | None:
+def _find_miss(call: Call, usage: Usage, earlier: Verdict, idle: float | None) -> Miss | None:
     expected = min(earlier.billed.cached, usage.prompt)
-    if expected - usage.read < WORTH_MARKING or same_size(usage.read, expected) or is_compaction(call, usage, earlier):
+    lost = expected - usage.read
+    if lost < WORTH_MARKING or same_size(usage.read, expected) or call.after_compaction or _shrank(usage, earlier):
         return None
-    idle = call.started.timestamp() - earlier.started if call.started and earlier.started else None
     too_late = (idle or 0) > LIFETIME[earlier.ttl]
     if call.model.id != earlier.model:
-        return Miss(Cause.MODEL_CHANGED, expected - usage.read, "model", idle, too_late)
-    cause = _BY_DIAGNOSIS.get(call.diagnosis) or (Cause.EXPIRED if too_late else Cause.UNEXPLAINED)
-    return Miss(cause, expected - usage.read, None, idle, too_late)
+        return Miss(Cause.MODEL_CHANGED, lost, "model", idle, too_late)
+    if call.diagnosis in _DIAGNOSED:
+        return Miss(Cause(call.diagnosis), lost, None, idle, too_late)
+    return Miss(Cause.EXPIRED if too_late else Cause.UNEXPLAINED, lost, None, idle, too_late)
+
+
+def _notes(call: Call, usage: Usage, earlier: Verdict | None) -> Iterator[Note]:
+    if earlier is None:
+        yield Note.WARM_BEFORE_LOG if usage.read else Note.FIRST_USE
+    elif call.after_compaction or _shrank(usage, earlier):
+        yield Note.COMPACTION
+    if call.uses_server_tools:
+        yield Note.SERVER_TOOLS

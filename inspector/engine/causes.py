@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from inspector.engine.cache import LIFETIME, Obstacle, Visit, same_size
+from inspector.engine.cache import LIFETIME, Entry, Obstacle, Visit, same_size
 from inspector.engine.call import Loss
-from inspector.engine.comparison import Comparison
-from inspector.engine.jsondata import as_dict
-from inspector.engine.sizes import Sizes
-from inspector.engine.verdict import Cause, Change, How, Verdict
+from inspector.engine.changes import Reference
+from inspector.engine.jsondata import as_dict, as_list
+from inspector.engine.verdict import Cause, Change, How
 
 # Fewer repeated tokens than this are not worth a breakpoint of their own.
 WORTH_MARKING = 256
@@ -29,18 +28,6 @@ class Miss(NamedTuple):
     place: str | None = None
     idle: float | None = None
     too_late: bool = False  # The entry had expired, whatever else happened.
-
-
-class Reference(NamedTuple):
-    """The call that should have been reused."""
-
-    verdict: Verdict
-    comparison: Comparison
-    follows: bool
-
-    @property
-    def sizes(self) -> Sizes:
-        return Sizes(self.comparison.earlier.running_weights, self.verdict.anchors)
 
 
 def find_miss(visit: Visit, reference: Reference | None) -> Miss | None:
@@ -81,6 +68,8 @@ def _without_obstacle(visit: Visit, slot: int) -> Cause:
     entry, call = visit.entries[slot], visit.prefix.call
     if as_dict(call.reply.get("context_management")).get("applied_edits"):
         return Cause.MESSAGES_CHANGED
+    if any(as_dict(one).get("type") == "thinking_dropped" for one in as_list(call.reply.get("input_transformations"))):
+        return Cause.THINKING_DROPPED
     just_written = entry.used < entry.readable and visit.now - entry.readable < _SETTLING_SECONDS
     overlapping = visit.now - entry.used < _SETTLING_SECONDS
     return Cause.CONCURRENT if just_written and overlapping else Cause.UNEXPLAINED
@@ -93,7 +82,7 @@ class _Case:
         self.visit, self.comparison, self.follows = visit, reference.comparison, reference.follows
         self.earlier, self.later = self.comparison.earlier, visit.prefix
         self.verdict, self.sizes = reference.verdict, reference.sizes
-        self.change = self.comparison.changes[0] if self.comparison.changes else None
+        self.change = next(iter(reference.changes), None)
         self.equal_slots = self.change.slot if self.change else min(self.earlier.lasting, len(self.later.slots))
         self.equal = self.sizes.through(min(self.equal_slots, self.earlier.lasting) - 1)
         self.idle = visit.now - self.verdict.started if self.verdict.started else None
@@ -111,18 +100,17 @@ class _Case:
             return self._changing_block(change)
         if not (self.follows or self._is_accidental(change)):
             return None
+        # When a change is undone, an older entry holds blocks that the reference lacked.
+        held = max([self.visit.hit, *(slot for slot, entry in self.visit.entries.items() if self._recent(entry))])
         reusable = self.comparison.returning_tokens(self.sizes, cached_to)
-        # Another entry may already hold all that returns; then only time or reach can have lost it.
-        held = max(
-            [
-                self.visit.usage.read,
-                *(entry.tokens for entry in self.visit.entries.values() if self._usable(entry.used)),
-            ]
-        )
-        return self._miss(change.cause, reusable, change.path) if reusable - held > _NOISE else None
+        reusable += self.comparison.added_tokens(self.visit.sizes, held)
+        # If such an entry holds all that returns, only time or reach can have lost it.
+        if reusable - max(self.visit.usage.read, self.visit.sizes.through(held)) <= _NOISE:
+            return None
+        return self._miss(change.cause, reusable, change.path)
 
-    def _usable(self, used: float) -> bool:
-        return used >= (self.verdict.started or 0) or self.visit.now - used <= LIFETIME[self.verdict.ttl]
+    def _recent(self, entry: Entry) -> bool:
+        return entry.used >= (self.verdict.started or 0) or self.visit.now - entry.used <= LIFETIME[entry.ttl]
 
     def _only_the_last_turn_differs(self, change: Change) -> bool:
         if change.cause not in (Cause.MESSAGES_CHANGED, Cause.HISTORY_TRIMMED):

@@ -52,7 +52,7 @@ _WORDING: dict[Cause | tuple[Cause, How], tuple[str, str]] = {
     Cause.TOOLS_REORDERED: ("The same tools came in another order.", "Send the tools in one fixed order."),
     Cause.KEY_ORDER_CHANGED: (
         "Equal data came with its keys in another order.",
-        "Key order counts in schemas and tool inputs. Serialise them one way, and keep them out of stores that sort keys.",
+        "Key order counts in schemas and tool inputs. Serialise them one way, and avoid stores that sort keys.",
     ),
     Cause.SYSTEM_CHANGED: ("The system prompt changed.", _APPEND),
     (Cause.SYSTEM_CHANGED, How.VOLATILE): (
@@ -118,7 +118,7 @@ _WORDING: dict[Cause | tuple[Cause, How], tuple[str, str]] = {
     ),
     Cause.UNEXPLAINED: (
         "Less was read than expected, and the log does not say why.",
-        "Check that calls reach one workspace and region and that no gateway rewrites them, or turn on cache diagnostics.",
+        "Check that calls reach one workspace and region and that no gateway rewrites them. Turn on cache diagnostics.",
     ),
 }
 _SETTING_ADVICE = {
@@ -127,26 +127,25 @@ _SETTING_ADVICE = {
     "workspace": "Workspaces share no cache. Keep a conversation on one key.",
     "platform": "Platforms share no cache. Keep a conversation on one route.",
 }
+_VARYING = {"call": "changes from call to call.", "conversation": "differs between conversations."}
 
 
-def explain(verdict: Verdict, *, within_conversations: bool = True, flips_back: bool = False) -> Explanation:
-    """For a verdict that has a cause. The flags describe its whole finding."""
-    cause, change = verdict.cause, verdict.change
+def explain(verdict: Verdict, *, varies_by: str | None = None, flips_back: bool = False) -> Explanation:
+    """For a verdict that has a cause. The options tell what its whole finding shows."""
+    cause = verdict.cause
     assert cause
-    if change and change.cause is not cause:
-        change = None
-    how = How.RETURNED if flips_back and change and change.how is How.REMOVED else change.how if change else None
-    if cause is Cause.MESSAGES_CHANGED and change is None and verdict.predicted:
-        how = How.BY_SERVER
+    change = verdict.change if verdict.change and verdict.change.cause is cause else None
+    # A change of messages that the request does not show was the server's doing.
+    how = change.how if change else How.BY_SERVER if verdict.predicted and cause is Cause.MESSAGES_CHANGED else None
+    if flips_back and how is How.REMOVED:
+        how = How.RETURNED
     summary, advice = (how and _WORDING.get((cause, how))) or _WORDING[cause]
-    subject = change.subject if change else ""
+    subject = _one_line(change.subject) if change else ""
     words = {"path": verdict.place, "subject": subject, "A_value": f"{'An' if subject == 'id' else 'A'} {subject}"}
-    summary, advice = summary.format_map(words), advice.format_map(words)
-    if how is How.VOLATILE and not (within_conversations and verdict.follows):
-        summary = summary.replace(
-            "changed.", "changes from call to call." if within_conversations else "differs between conversations."
-        )
-    return Explanation(summary, _evidence(verdict, change), _fitted(advice, verdict))
+    summary, advice = summary.format_map(words), _fitted(advice, verdict).format_map(words)
+    if how is How.VOLATILE and (varies_by := varies_by or (None if verdict.follows else "conversation")):
+        summary = summary.replace("changed.", _VARYING[varies_by])
+    return Explanation(summary, _evidence(verdict, change), advice)
 
 
 def _fitted(advice: str, verdict: Verdict) -> str:

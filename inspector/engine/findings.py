@@ -54,7 +54,17 @@ class Finding:
 
     @property
     def explanation(self) -> Explanation:
-        return explain(self.dearest, within_conversations=self.within_conversations, flips_back=self.flips_back)
+        return explain(self.dearest, varies_by=self.varies_by, flips_back=self.flips_back)
+
+    @property
+    def volatile(self) -> str | None:
+        """The kind of value that varies, if that is all that does."""
+        change = self.dearest.change
+        return change.subject if change and change.how is How.VOLATILE and change.cause is self.first.cause else None
+
+    @property
+    def varies_by(self) -> str | None:
+        return self.volatile and ("call" if self.within_conversations else "conversation")
 
 
 def findings(verdicts: Iterable[Verdict]) -> list[Finding]:

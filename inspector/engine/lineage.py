@@ -23,6 +23,15 @@ class Lineage(NamedTuple):
     follows: bool = False  # The reference is an earlier turn. Otherwise it only begins like this call.
     conversation: int | None = None  # None for a new one.
 
+    def place(self, verdict: Verdict) -> None:
+        """Enter in a new verdict where its call stands among the others."""
+        if self.conversation is not None:
+            verdict.conversation = self.conversation
+        if earlier := self.reference:
+            verdict.reference, verdict.follows, verdict.hour_paid = earlier.call, self.follows, earlier.hour_paid
+            verdict.turn = earlier.turn + 1 if self.follows else 0
+            verdict.idle = verdict.started - earlier.started if verdict.started and earlier.started else None
+
 
 class Marks:
     """The keys by which a call recognises earlier ones, and later ones recognise it."""
@@ -98,6 +107,10 @@ def _leads(marks: list[int], found: dict[int, Verdict], most: int) -> list[Verdi
     return list(leads.values())
 
 
+def _has_answer(messages: Iterable[Part]) -> bool:
+    return any(message.role == "assistant" for message in messages)
+
+
 class _Kin:
     """An earlier call that has something in common with this one."""
 
@@ -115,9 +128,10 @@ class _Kin:
         same_answers = any(message.role == "assistant" and self._returns(message) for message in self._old)
         if self._is_branch() or (self._other_session and not (same_answers or self._answered)):
             return False
-        if not any(message.role == "assistant" for message in self._new):
+        if not _has_answer(self._new):
+            # A first turn follows only a call that it repeats whole. Subagents share reminders with their parent.
             return bool(self._shared) and len(self._shared) == len(self._old_sizes)
-        if len(self._old) > 1 and not any(map(self._returns, self._old[1:])):
+        if _has_answer(self._old) and not any(map(self._returns, self._old[1:])):
             return self._answered and bool(self._shared)
         if self._answered:
             return True
@@ -127,7 +141,7 @@ class _Kin:
     def took_over_from(self, parent: Verdict) -> bool:
         """The parent's conversation has already gone another way, so the later call starts its own."""
         later_turn = self.verdict.conversation == parent.conversation and self.verdict.turn > parent.turn
-        return later_turn and self._is_branch() and any(m.role == "assistant" for m in self._old[self._common() :])
+        return later_turn and self._is_branch() and _has_answer(self._old[self._common() :])
 
     def _is_branch(self) -> bool:
         """The two part within a short opening and never meet again."""
@@ -135,7 +149,7 @@ class _Kin:
         rest = self._old[common:]
         if common > _COMMON_OPENING or not rest or any(map(self._returns, rest)):
             return False
-        return len(self._new) <= len(self._old) or any(message.role == "assistant" for message in rest)
+        return len(self._new) <= len(self._old) or _has_answer(rest)
 
     def _common(self) -> int:
         pairs = list(zip(self._old[: _COMMON_OPENING + 1], self._new, strict=False))

@@ -85,6 +85,8 @@ def finding_json(finding: Finding) -> Json:
         "paid_again": finding.paid_again,
         "avoidable_usd": _money(finding.avoidable),
         "estimated": finding.estimated,
+        "volatile": finding.volatile,
+        "varies_by": finding.varies_by,
         "summary": summary,
         "evidence": evidence,
         "advice": advice,

@@ -22,6 +22,9 @@ class Skipped(NamedTuple):
     line: int | None  # None when the whole file, or all the rest of it, is refused.
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
+
 
 Outcome = Call | Skipped | None  # None stands for a record that is no message call.
 

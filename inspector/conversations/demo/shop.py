@@ -97,7 +97,7 @@ VOUCHER_TOOL = _tool(
 def order_record(order_id: str) -> str:
     number = int(order_id)
     items = [
-        f"  {70100 + 37 * index}  {GOODS[(number + index) % len(GOODS)]}, 1 at {49 + (number * (index + 3)) % 140}.90 euros, picked"
+        f"  {70100 + 37 * index}  {GOODS[(number + index) % len(GOODS)]}, {49 + number * (index + 3) % 140}.90 euros"
         for index in range(4)
     ]
     return "\n".join([f"Order {order_id}: paid by card on 26 November, standard parcel to Germany.", "Items:", *items])

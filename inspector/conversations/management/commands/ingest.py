@@ -32,6 +32,6 @@ class Command(BaseCommand):
             upload.delete()
             raise CommandError("no calls to the Messages API could be read.")
         self.stdout.write(
-            f"Read {counted(upload.calls_read, 'call')}: {upload.added:,} new, {upload.merged:,} merged with another log, "
-            f"{upload.repeated:,} imported before. Skipped {upload.skipped_count:,}."
+            f"Read {counted(upload.calls_read, 'call')}: {upload.added:,} new, "
+            f"{upload.merged:,} merged with another log, {upload.repeated:,} imported before. Skipped {upload.skipped_count:,}."
         )

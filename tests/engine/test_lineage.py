@@ -1,0 +1,88 @@
+"""Threading calls into conversations."""
+
+from tests.engine.bodies import MARK, assistant, text, user
+from tests.engine.traffic import history, last, prose, turn, usage, verdicts, without_body
+
+
+def conversations(*calls):
+    return [verdict.conversation for verdict in verdicts(*calls)]
+
+
+def test_interleaved_calls_come_apart_without_ids():
+    calls = [turn(history(n, topic), n) for n in (1, 2, 3) for topic in "ab"]
+    assert [(verdict.conversation, verdict.reference) for verdict in verdicts(*calls)[2:]] == [
+        (0, 0),
+        (1, 1),
+        (0, 2),
+        (1, 3),
+    ]
+
+
+def test_a_conversation_survives_other_tools_system_and_model():
+    changed = turn(history(3), 9, tools=[], system=[text(prose("other", 900)) | MARK], model="claude-sonnet-5-5")
+    assert conversations(turn(history(2)), changed) == [0, 0]
+
+
+def test_a_conversation_survives_a_window_that_keeps_one_old_message():
+    assert conversations(*(turn(history(n)[-3:], n) for n in range(1, 6))) == [0] * 5
+
+
+def test_a_reply_links_calls_whose_first_message_was_rewritten():
+    first = turn([user("At 09:00: where is it?")], reply={"content": [text(prose("reply"))]})
+    assert conversations(first, turn([user("At 09:01: where is it?"), assistant(prose("reply")), user()], 60)) == [0, 0]
+
+
+def test_conversations_that_open_with_the_same_word_come_apart():
+    a, b = ([user("Hi"), *history(3, topic)[1:]] for topic in "ab")
+    found = conversations(*(turn(messages[:length], length) for length in (1, 3, 5) for messages in (a, b)))
+    assert found[2:] == [0, 3, 0, 3]
+
+
+def test_conversations_behind_a_canned_greeting_come_apart():
+    a, b = ([user("Hi"), assistant("Hello! How can I help?"), *history(3, topic)] for topic in "ab")
+    assert (
+        conversations(*(turn(messages[:length], length) for length in (3, 5, 7) for messages in (a, b))) == [0, 1] * 3
+    )
+
+
+def test_a_common_last_word_does_not_join_conversations():
+    a, b = (
+        [*history(2, topic), assistant(prose(topic)), user("yes"), assistant(prose(topic * 2)), user("yes")]
+        for topic in "ab"
+    )
+    assert (
+        conversations(*(turn(messages[:length], length) for length in (3, 5, 7) for messages in (a, b))) == [0, 1] * 3
+    )
+
+
+def test_a_fork_stays_with_its_parent_and_does_not_cut_the_main_thread():
+    fork = [*history(4)[:-1], user("Suggest the next prompt.")]
+    found = verdicts(turn(history(3)), turn(fork, 5), turn(history(4), 9))
+    assert [(verdict.conversation, verdict.cause) for verdict in found] == [(0, None)] * 3
+
+
+def test_the_reference_is_the_latest_call_that_shares_most():
+    assert last(turn(history(1)), turn(history(2), 1), turn(history(2), 2), turn(history(3), 3)).reference == 2
+
+
+def test_equal_openings_in_different_sessions_are_different_conversations():
+    assert conversations(*(turn(history(1), logged={"session_id": name}) for name in "ab")) == [0, 1]
+
+
+def test_a_resumed_session_with_a_new_id_is_the_same_conversation():
+    assert conversations(*(turn(history(n), n, logged={"session_id": f"s{n}"}) for n in (2, 3))) == [0, 0]
+
+
+def test_without_bodies_subagents_and_side_calls_come_apart():
+    calls = [
+        without_body(0, usage(written=9000)),
+        without_body(1, usage(uncached=300), model="claude-haiku-4-5"),
+        without_body(2, usage(written=7000), agent_id="explorer"),
+        without_body(3, usage(read=9000, written=200)),
+    ]
+    assert conversations(*calls) == [0, 1, 2, 0]
+
+
+def test_without_bodies_or_sessions_the_sizes_link_calls():
+    counts = [usage(written=9000), usage(written=5000), usage(read=9000, written=90), usage(read=5000, written=70)]
+    assert conversations(*(without_body(at, one, session_id="") for at, one in enumerate(counts))) == [0, 1, 0, 1]
