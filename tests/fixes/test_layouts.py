@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 from itertools import product
 
 import pytest
@@ -84,6 +85,13 @@ def test_keep_alive_calls_bridge_short_gaps_for_less_than_an_hour_costs():
     found = options(analysed(*LOGS["slow"]()))
     assert found["keep_alive"].input_cost < found["best"].input_cost < found["present"].input_cost
     assert found["keep_alive"].rule.endswith("up to 3 times in a row.")
+
+
+def test_keep_alive_costs_what_a_replay_with_those_calls_in_it_costs():
+    analysis = analysed(*LOGS["slow"]())
+    calls = apply_fix(Fix("layout", marks=search.USUAL), analysis).calls
+    resent = [replace(call, started=call.started + timedelta(seconds=s)) for call in calls for s in (0, 270, 540, 810)]
+    assert options(analysis)["keep_alive"].input_cost == analysis.simulate(resent).input_cost
 
 
 def test_a_sample_finds_the_same_layout_and_prices_it_on_every_call(monkeypatch):

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -14,7 +15,7 @@ from inspector.engine.volatile import volatile_value
 Passages = tuple[str, ...]  # Each with the white space that follows it.
 
 # A full stop after a digit or a short word is a list number or an abbreviation.
-_END = re.compile(r"(\n\s*|(?<=[^\W\d]{4}[.!?]) +(?=[A-Z])|(?<=\w\w[.!?]) +(?=[A-Z][a-z]+ )|(?<=。))")
+_END = re.compile(r"[\n。.!?](?:(?<=[\n。])\s*|(?<=[^\W\d]{4}.) +(?=[A-Z])|(?<=\w\w.) +(?=[A-Z][a-z]+ ))")
 _LABEL = re.compile(r"#+ .+|<[^/].*>|.+:")
 _SELF_REPLACING = ("time", "date", "counter")
 _WITHDRAWN = "This part of your instructions no longer applies:"
@@ -24,9 +25,9 @@ _REPLACED = "These instructions replace the system prompt and its updates:"
 @remembered
 def passages_of(block: Block) -> Passages:
     """Interned, since a prompt with a clock in it comes in thousands of nearly equal copies."""
-    pieces = [*_END.split(as_text(block.value.get("text"))), ""]
-    joined = (text + space for text, space in zip(pieces[::2], pieces[1::2], strict=True))
-    return tuple(sys.intern(passage) for passage in joined if passage)
+    text = as_text(block.value.get("text"))
+    bounds = [0, *(match.end() for match in _END.finditer(text)), len(text)]
+    return tuple(sys.intern(text[start:end]) for start, end in pairwise(bounds) if start < end)
 
 
 def varying(before: Passages, after: Passages) -> Iterator[str]:

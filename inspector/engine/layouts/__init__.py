@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.figures import duration
-from inspector.engine.fixes import Fix, apply_fix, simulated
+from inspector.engine.fixes import Fix, simulated
 from inspector.engine.fixes.bill import Bill, bill
 from inspector.engine.fixes.fix import Layout
 from inspector.engine.fixes.places import Places
 from inspector.engine.fixes.wording import layout_rule
 from inspector.engine.layouts.costs import lower_bound
 from inspector.engine.layouts.keep_alive import INTERVAL, keep_alive
-from inspector.engine.layouts.search import AUTOMATIC, USUAL, finalist_bills
+from inspector.engine.layouts.search import AUTOMATIC, finalist_bills
 
 __all__ = ["LayoutOption", "best_layout", "layout_options"]
 
@@ -63,8 +63,7 @@ def _option(key: OptionKey, name: str, layout: Layout, its_bill: Bill) -> Layout
 
 
 def _keep_alive(simulation: Analysis, places: Places) -> LayoutOption:
-    marked = simulation.simulate(apply_fix(Fix("layout", marks=USUAL), simulation).calls)
-    repeats, its_bill = keep_alive(marked, places)
+    repeats, its_bill = keep_alive(simulation, places)
     rule = (
         f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one "
         f"with `max_tokens: 0`, {'once' if repeats == 1 else f'up to {repeats} times in a row'}."

@@ -1,7 +1,10 @@
 """Price many layouts in one pass over the calls, with the cache model that a replay uses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.cache import Entry, Visit
@@ -15,33 +18,47 @@ from inspector.engine.pricing import input_cost, prices_for
 from inspector.engine.usage import Usage
 
 
+class Send(NamedTuple):
+    call: int
+    delay: int = 0  # Seconds after the logged call, for a keep-alive copy of it.
+
+
 def layout_bills(
-    simulation: Analysis, places: Places, layouts: Sequence[Layout], indexes: Iterable[int]
+    simulation: Analysis, places: Places, layouts: Sequence[Layout], sends: Iterable[Send]
 ) -> dict[Layout, Bill]:
-    """Each call is flattened once, and visits one cache for each layout."""
     bills = dict.fromkeys(layouts, Bill())
+    for layout, call, usage in usages(simulation, places, layouts, sends):
+        bills[layout] = _plus(bills[layout], call, usage)
+    return bills
+
+
+def usages(
+    simulation: Analysis, places: Places, layouts: Sequence[Layout], sends: Iterable[Send]
+) -> Iterator[tuple[Layout, Call, Usage]]:
+    """Each call is flattened once, and visits one cache for each layout."""
     caches: dict[Layout, dict[int, Entry]] = {layout: {} for layout in layouts}
     written: set[int] = set()
-    for index in billed(simulation, indexes):
-        prefix = simulation.prefix(index)
+    for index, delay in sends:
+        prefix = copy(simulation.prefix(index))
+        if delay and (started := prefix.call.started):
+            prefix.call = replace(prefix.call, started=started + timedelta(seconds=delay))
         estimates, slots = simulation.calibration.estimates(prefix), places.of(index, prefix)
         known = [(slot, key) for slot, key in enumerate(prefix.keys) if key in written]
-        movable, trial = not obstacle(simulation.calls[index], Loss.MARKERS), copy(prefix)
+        movable = not obstacle(simulation.calls[index], Loss.MARKERS)
         for layout, cache in caches.items():
             if movable:
-                trial.breakpoints = breakpoints_for(layout, slots)
-            visit = Visit(trial, {slot: cache[key] for slot, key in known if key in cache}, estimates, None)
+                prefix.breakpoints = breakpoints_for(layout, slots)
+            visit = Visit(prefix, {slot: cache[key] for slot, key in known if key in cache}, estimates, None)
             left = {entry.key: entry for entry in visit.entries_left()}
             cache.update(left)
             written.update(left)
-            bills[layout] = _plus(bills[layout], prefix.call, visit.usage)
-    return bills
+            yield layout, prefix.call, visit.usage
 
 
 def lower_bound(simulation: Analysis) -> Bill:
     """Each distinct prefix at the plain input price once, and at the read price ever after."""
     total, seen = Bill(), set[int]()
-    for index in billed(simulation, range(len(simulation.calls))):
+    for index, _ in billed(simulation):
         prefix = simulation.prefix(index)
         sizes, repeated = simulation.sizes(prefix, index), _repeated(prefix, seen)
         read = sizes.through(repeated - 1)
@@ -50,11 +67,9 @@ def lower_bound(simulation: Analysis) -> Bill:
     return total
 
 
-def billed(simulation: Analysis, indexes: Iterable[int]) -> list[int]:
+def billed(simulation: Analysis) -> list[Send]:
     """The calls that a simulation can put a cost on."""
-    return [
-        index for index in indexes if simulation.verdicts[index].predicted and not simulation.verdicts[index].failed
-    ]
+    return [Send(verdict.call) for verdict in simulation.verdicts if verdict.predicted and not verdict.failed]
 
 
 def _repeated(prefix: Prefix, seen: set[int]) -> int:

@@ -1,18 +1,17 @@
 """Keep five-minute entries alive with calls that generate nothing."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import timedelta
 from decimal import Decimal
 from math import inf
+from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.cache import LIFETIME
-from inspector.engine.call import Call
-from inspector.engine.fixes.bill import Bill, bill
+from inspector.engine.fixes.bill import Bill
 from inspector.engine.fixes.groups import applications_of
 from inspector.engine.fixes.places import Places
-from inspector.engine.layouts.costs import billed
+from inspector.engine.layouts.costs import Send, billed, layout_bills, usages
+from inspector.engine.layouts.search import USUAL
 from inspector.engine.pricing import input_cost, prices_for, saving_if_read
 from inspector.engine.usage import Usage
 
@@ -21,46 +20,48 @@ INTERVAL = 270
 _MOST_REPEATS = 13
 
 
+class _Pause(NamedTuple):
+    call: int  # The one before it.
+    seconds: float
+    resend: Decimal  # What one keep-alive call costs.
+    rewrite: Decimal  # What an expiry costs.
+
+    def calls(self, most: int) -> int:
+        return int(min(most, self.seconds / INTERVAL))
+
+    def gain(self, most: int) -> Decimal:
+        """Roughly, to choose the number of repeats. The bill comes from the cache model."""
+        bridged = LIFETIME["5m"] < self.seconds <= most * INTERVAL + LIFETIME["5m"]
+        return self.rewrite * bridged - self.resend * self.calls(most)
+
+
 def keep_alive(simulation: Analysis, places: Places) -> tuple[int, Bill]:
     """How many times in a row an idle prompt is best resent, and the bill with those calls in it.
 
     The sender cannot know that a conversation is over, so it pays for them after the last call too.
     """
-    pauses = [(index, idle) for index, idle in _pauses(simulation, places) if idle > INTERVAL]
-    repeats = max(range(1, _MOST_REPEATS + 1), key=lambda most: sum(_gain(simulation, *one, most) for one in pauses))
-    extra = [call for index, idle in pauses for call in _resent(simulation.calls[index], _count(idle, repeats))]
-    return repeats, bill(simulation.simulate([*simulation.calls, *extra]).verdicts if extra else simulation.verdicts)
+    pauses = list(_pauses(simulation, places))
+    repeats = max(range(1, _MOST_REPEATS + 1), key=lambda most: sum(pause.gain(most) for pause in pauses))
+    extra = [Send(pause.call, INTERVAL * (number + 1)) for pause in pauses for number in range(pause.calls(repeats))]
+    sends = sorted([*billed(simulation), *extra], key=lambda s: (simulation.verdicts[s.call].started or 0) + s.delay)
+    return repeats, layout_bills(simulation, places, [USUAL], sends)[USUAL]
 
 
-def _pauses(simulation: Analysis, places: Places) -> Iterator[tuple[int, float]]:
-    """The time from each call to the next of its conversation, or of its application where each call stands alone."""
+def _pauses(simulation: Analysis, places: Places) -> Iterator[_Pause]:
+    idle = dict(_idle_times(simulation, places))
+    sends = [send for send in billed(simulation) if idle.get(send.call, 0) > INTERVAL]
+    for (index, _), (_, call, usage) in zip(sends, usages(simulation, places, [USUAL], sends), strict=True):
+        if usage.cached and (prices := prices_for(call, usage.prompt)):
+            resend = input_cost(Usage(uncached=usage.uncached, read=usage.cached), prices)
+            yield _Pause(index, idle[index], resend, saving_if_read(usage.cached, Usage(written=usage.cached), prices))
+
+
+def _idle_times(simulation: Analysis, places: Places) -> Iterator[tuple[int, float]]:
+    """From each call to the next of its conversation, or of its application where each call stands alone."""
     for application in applications_of(simulation):
         following: dict[int, float] = {}
-        for index in reversed(billed(simulation, application)):
-            verdict = simulation.verdicts[index]
-            stream = verdict.conversation if places.converses(index) else -1
-            if verdict.started and verdict.entries:
-                yield index, following.get(stream, inf) - verdict.started
+        for verdict in (simulation.verdicts[index] for index in reversed(application)):
+            stream = verdict.conversation if places.converses(verdict.call) else -1
+            if verdict.started and not verdict.failed:
+                yield verdict.call, following.get(stream, inf) - verdict.started
                 following[stream] = verdict.started
-
-
-def _count(idle: float, most: int) -> int:
-    return int(min(most, idle / INTERVAL))
-
-
-def _gain(simulation: Analysis, index: int, idle: float, most: int) -> Decimal:
-    """Roughly, to choose the number of repeats. The bill comes from a simulation."""
-    usage = simulation.verdicts[index].billed
-    if not (prices := prices_for(simulation.calls[index], usage.prompt)):
-        return Decimal(0)
-    bridged = LIFETIME["5m"] < idle <= most * INTERVAL + LIFETIME["5m"]
-    saved = saving_if_read(usage.cached, Usage(written=usage.cached), prices) if bridged else Decimal(0)
-    return saved - _count(idle, most) * input_cost(Usage(uncached=usage.uncached, read=usage.cached), prices)
-
-
-def _resent(call: Call, times: int) -> Iterator[Call]:
-    assert call.started
-    for number in range(1, times + 1):
-        yield replace(
-            call, started=call.started + timedelta(seconds=number * INTERVAL), duration_ms=None, first_byte_ms=None
-        )

@@ -12,7 +12,7 @@ from inspector.engine.fixes.bill import Bill
 from inspector.engine.fixes.fix import Layout, Mark, Place
 from inspector.engine.fixes.groups import lines_of
 from inspector.engine.fixes.places import Places
-from inspector.engine.layouts.costs import layout_bills
+from inspector.engine.layouts.costs import billed, layout_bills
 from inspector.engine.validation.breakpoints import MOST_BREAKPOINTS
 
 SAMPLE_CALLS = 300
@@ -38,9 +38,10 @@ def every_layout() -> list[Layout]:
 
 def finalist_bills(simulation: Analysis, places: Places) -> dict[Layout, Bill]:
     """The finalists' bills for the whole log, simplest first. Automatic caching and no caching are always there."""
-    layouts, everything = every_layout(), range(len(simulation.calls))
+    layouts, everything = every_layout(), billed(simulation)
     if len(everything) > SAMPLE_CALLS:
-        trial = layout_bills(simulation, places, layouts, _sample(simulation))
+        sample = _sample(simulation)
+        trial = layout_bills(simulation, places, layouts, (send for send in everything if send.call in sample))
         # A sample has longer gaps than the log, and may lack a rare long turn, so both questions are asked again.
         finalists = {(), AUTOMATIC, *_timed(min(trial, key=trial.__getitem__)), *_timed(USUAL)}
         sets = set(map(frozenset, finalists))
@@ -54,8 +55,8 @@ def _timed(marks: Sequence[Mark]) -> Iterator[Layout]:
         yield tuple(Mark(mark.place, "1h" if number < hours else "5m") for number, mark in enumerate(marks))
 
 
-def _sample(simulation: Analysis) -> list[int]:
+def _sample(simulation: Analysis) -> set[int]:
     """Conversations from all over the log, none of which takes more than a quarter of the sample."""
-    lines = [line[: SAMPLE_CALLS // 4] for line in lines_of(simulation)]
+    lines = [line[: SAMPLE_CALLS // 4] for line in lines_of(simulation) if simulation.verdicts[line[0]].predicted]
     stride = max(1, sum(map(len, lines)) // SAMPLE_CALLS)
-    return sorted([index for line in lines[::stride] for index in line][:SAMPLE_CALLS])
+    return set([index for line in lines[::stride] for index in line][:SAMPLE_CALLS])
