@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from inspector.conversations.block_views import preview
-from inspector.conversations.diff import Line, blocks_diff, text_diff
+from inspector.conversations.diff import Line, blocks_diff, names_diff, text_diff
 from inspector.conversations.models import StoredCall, StoredVerdict
 from inspector.conversations.outcomes import Outcome, outcome_of
 from inspector.conversations.outline import BlockRow, Outline
@@ -99,11 +99,7 @@ class CallDetail:
         if change is None or self.earlier is None:
             return []
         if change.cause is Cause.TOOLS_REORDERED or (change.cause is Cause.TOOLS_CHANGED and change.character is None):
-            before, after = (
-                "".join(f"{p.slots[n].block.name}\n" for n in p.levels["tools"])
-                for p in (self.earlier.prefix, self.prefix)
-            )
-            return text_diff(before, after, _DIFF_LINES)
+            return names_diff(_tool_names(self.earlier.prefix), _tool_names(self.prefix))
         if "[" not in change.path:
             return text_diff(change.before, change.after)
         old = self.earlier.prefix.slots[change.earlier_slot].block if change.earlier_slot >= 0 else None
@@ -168,3 +164,7 @@ class CallDetail:
         return [
             BlockRow(f"reply[{index}]", "outside", preview(block, "assistant")) for index, block in enumerate(blocks)
         ]
+
+
+def _tool_names(prefix: Prefix) -> list[str]:
+    return [slot.block.name or slot.block.type for slot in prefix.slots if slot.section == "tools"]

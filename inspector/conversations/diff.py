@@ -22,6 +22,7 @@ from inspector.engine.verdict import Cause
 _CONTEXT_CHARACTERS = 48
 _LONGEST_CHANGE = 1500
 _MOST_WORDS = 4000
+_MOST_NAMES = 24
 _WORDS = re.compile(r"\w+|.", re.DOTALL)
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 _UNUSUAL = re.compile(r"[^\x20-\x7e\n\t]")
@@ -47,6 +48,21 @@ def text_diff(before: str, after: str, most: int = 200) -> list[Line]:
     """Lines first, then words within changed lines. At most `most` lines."""
     lines = list(islice(_lines(_LINES.findall(before), _LINES.findall(after)), most + 1))
     return lines if len(lines) <= most else [*lines[:most], Line("skipped", escape("… more differences follow"))]
+
+
+def names_diff(before: list[str], after: list[str]) -> list[Line]:
+    """Two lists on a line each, with the names marked that left, came or moved."""
+    edits = Indel.editops(before, after)
+    gone = {edit.src_pos for edit in edits if edit.tag == "delete"}
+    come = {edit.dest_pos for edit in edits if edit.tag == "insert"}
+    return [Line("removed", _names(before, gone, "del")), Line("added", _names(after, come, "ins"))]
+
+
+def _names(names: list[str], marked: set[int], tag: str) -> SafeString:
+    start = max(0, min(marked, default=0) - 3)
+    shown = [_visible(name) for name in names[start : start + _MOST_NAMES]]
+    html = [f"<{tag}>{name}</{tag}>" if index in marked else name for index, name in enumerate(shown, start)]
+    return mark_safe(", ".join(["…"] * (start > 0) + html + ["…"] * (start + len(shown) < len(names))))
 
 
 def blocks_diff(before: Block | None, after: Block | None, most: int = 200) -> list[Line]:
@@ -113,7 +129,11 @@ def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
 
 def _changed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
     for before, after in zip_longest(old, new):
-        removed, added = _spans(before or "", after or "")
+        # A whole line that came or went has its line end too, which is worth showing only if it has nothing else.
+        pair = (
+            (before, after) if before and after else (text.rstrip("\n") or text for text in (before or "", after or ""))
+        )
+        removed, added = _spans(*pair)
         if before is not None:
             yield Line("removed", _marked(removed, "del"))
         if after is not None:

@@ -31,6 +31,7 @@ class BlockRow:
     tokens: int | None = None
     breakpoint: str = ""
     changed: bool = False
+    removed_before: int = 0  # Blocks of the reference call that stood before this one, and are gone.
     last_read: bool = False
     folded: range | None = None  # The slots that it stands for.
 
@@ -42,7 +43,9 @@ class Outline:
         self._breakpoints = {
             p.slot: f"{'automatic' if p.automatic else 'breakpoint'} {p.ttl}" for p in prefix.breakpoints
         }
-        self._changed = {change.slot for change in verdict.changes if "[" in change.path} if verdict.cause else set()
+        hunks = [hunk for level in comparison.hunks.values() for hunk in level] if comparison and verdict.cause else []
+        self._changed = {hunk.new.start for hunk in hunks[:_MOST_NOTED] if hunk.new}
+        self._removed = {hunk.new.start: len(hunk.old) for hunk in hunks[:_MOST_NOTED] if not hunk.new}
         self._repeated: set[int] = set()
         if comparison and verdict.paid_again:
             known = set(comparison.earlier.contents)
@@ -55,7 +58,7 @@ class Outline:
         slots = self._prefix.slots
         instructions = [number for number, slot in enumerate(slots) if slot.role == "system"][-_MOST_NOTED:]
         new = [number for number in range(len(slots))[-_LAST_SHOWN:] if self._status(number) in ("written", "uncached")]
-        noted = {*self._breakpoints, *self._changed, *instructions, *new}
+        noted = {*self._breakpoints, *self._changed, *self._removed, *instructions, *new}
         runs = groupby(range(len(slots)), lambda n: n if n in noted else (slots[n].section, self._status(n)))
         for _, run in runs:
             numbers = list(run)
@@ -70,6 +73,7 @@ class Outline:
             self._sizes.of(number),
             self._breakpoints.get(number, ""),
             changed=number in self._changed,
+            removed_before=self._removed.get(number, 0),
             last_read=number == self._verdict.slots_read - 1,
         )
 

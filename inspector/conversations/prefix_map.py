@@ -78,13 +78,18 @@ def sections(verdict: Verdict, scale: int) -> list[Section]:
     return [
         Section(
             name,
-            name.upper() if name == "messages" else f"{name.upper()} {short_count(end - start)}",
+            _heading(name, end - start) if end - start > scale / 20 else "",
             _percent(start, scale),
             _percent(end - start, scale),
         )
         for name, start, end in spans
         if end > start
     ]
+
+
+def _heading(section: str, tokens: int) -> str:
+    """The messages differ in size from row to row."""
+    return section.upper() if section == "messages" else f"{section.upper()} {short_count(tokens)}"
 
 
 def _row(verdict: Verdict, before: Verdict | None, number: int, url: str, scale: int) -> Row:

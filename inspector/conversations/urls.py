@@ -6,6 +6,7 @@ _call = [
     path("", conversation.call, name="call"),
     path("transcript/", conversation.transcript, name="transcript"),
     path("compare/", conversation.compare, name="compare"),
+    path("with-fix/", conversation.with_fix, name="with-fix"),
     path("json", blocks.raw, name="call-json"),
     path("folds/<int:start>-<int:stop>/", blocks.fold, name="fold"),
     path("blocks/<path>/", blocks.block, name="block"),

@@ -61,6 +61,7 @@ class Call:
     request_id: str = ""  # The provider's.
     session_id: str = ""
     agent_id: str = ""  # Tells a session's subagents and side calls from its main thread.
+    title: str = ""  # What the user first asked, for logs that tell it without the request.
     logged_model: str = ""  # For logs that name the model outside the request, the URL and the response.
     scope: str = ""  # Calls with different scopes share no cache: a digest of the organization and workspace.
     region: str = ""  # Where a cloud platform served the call.

@@ -8,6 +8,7 @@ from inspector.engine.block import Block
 from inspector.engine.call import Call
 from inspector.engine.jsondata import as_dict, as_list, as_text, printable
 
+_LONG = 2000
 _TAG = re.compile(r"</?[\w-]+>")
 
 
@@ -40,16 +41,18 @@ def one_line(text: str, length: int) -> str:
 
 
 def title_of(call: Call) -> str:
-    """What the user first asked. Agents put tagged reminders before it, which make poor titles."""
-    first = (
-        next((message for message in call.request.messages if message.role == "user"), None) if call.request else None
-    )
-    texts = [text for block in first.blocks if (text := words_of(block).strip())] if first else []
-    untagged = [text for text in texts if not text.startswith("<")]
-    if title := one_line(
-        min(untagged, key=lambda text: len(text) > 2000) if untagged else _TAG.sub(" ", "".join(texts[-1:])[:2000]), 100
-    ):
-        return title
+    messages = call.request.messages if call.request else ()
+    first = next((message.blocks for message in messages if message.role == "user"), ())
+    if title := title_among([words_of(block) for block in first]) or call.title:
+        return one_line(title, 100)
     if call.session_id:
         return one_line(f"Session {call.session_id[:8]}" + (f", {call.agent_id}" if call.agent_id else ""), 100)
     return "A call without text" if call.request else "Calls logged without their requests"
+
+
+def title_among(texts: list[str]) -> str:
+    """What the user asked. Agents put tagged reminders and long documents before it, which make poor titles."""
+    texts = [text.strip() for text in texts if text.strip()]
+    if untagged := [text for text in texts if not text.startswith("<")]:
+        return min(untagged, key=lambda text: len(text) > _LONG)
+    return _TAG.sub(" ", "".join(texts[-1:])[:_LONG]).strip()

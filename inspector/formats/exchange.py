@@ -120,6 +120,7 @@ class CallBuilder:
             ),
             session_id=mask_label(call.session_id or sent.get("x-claude-code-session-id") or _session_in_body(call)),
             agent_id=mask_label(call.agent_id or sent.get("x-claude-code-agent-id", "")),
+            title=call.title and mask_label(call.title),
             logged_model=mask_label(call.logged_model),
             region=mask_label(call.region),
             timeline="" if call.started else mask_label(call.timeline),

@@ -17,7 +17,7 @@ _CLOCK_SLACK = timedelta(seconds=2)
 _LONGEST_CALL = timedelta(minutes=10)
 _ABOUT_TIME = frozenset({Loss.TIMES})
 _LABELS = ("url", "request_id", "session_id", "agent_id", "logged_model", "scope", "region")
-_GAPS = (*_LABELS, "status", "batch", "after_compaction")
+_GAPS = (*_LABELS, "title", "status", "batch", "after_compaction")
 
 
 def content_digest(call: Call) -> bytes:

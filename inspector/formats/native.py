@@ -15,7 +15,7 @@ from inspector.formats.replies import reply_of
 from inspector.formats.times import milliseconds, moment
 
 _NUMBERS = ("duration_ms", "first_byte_ms", "status")
-_LABELS = ("url", "request_id", "session_id", "agent_id", "logged_model", "scope", "region", "timeline")
+_LABELS = ("url", "request_id", "session_id", "agent_id", "title", "logged_model", "scope", "region", "timeline")
 _FLAGS = ("batch", "after_compaction", "cut_short")
 _FIELDS = frozenset(("timestamp", "headers", "lost", "request", "response", *_NUMBERS, *_LABELS, *_FLAGS))
 _NULL = Raw(b"null")

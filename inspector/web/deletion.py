@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods
 from inspector.conversations.deleting import calls_of, queue_deletion
 from inspector.conversations.models import StoredVerdict
 from inspector.engine.figures import counted
+from inspector.experiments.copies import copies_of
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.models import Project
@@ -40,8 +41,6 @@ def delete_conversation(request: HttpRequest, project: Project, call: int) -> Ht
 
 
 def _confirm(request: HttpRequest, project: Project, what: str, call_ids: list[int], shared: int = 0) -> HttpResponse:
-    from inspector.experiments.copies import copies_of
-
     context = {"what": what, "calls": len(call_ids), "shared": shared, "copies": copies_of(project, call_ids)}
     return render(request, "conversations/delete.html", context)
 

@@ -26,7 +26,7 @@ def with_status(status, messages, at):
 
 def schema(*names):
     return [
-        tool("track", description=prose("track", 900), input_schema={"properties": dict.fromkeys(names, {})}) | MARK
+        tool("track", description=prose("track", 900), input_schema={"properties": {name: {} for name in names}}) | MARK
     ]
 
 

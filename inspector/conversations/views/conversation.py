@@ -11,6 +11,7 @@ from django.views.decorators.vary import vary_on_headers
 
 from inspector.conversations.call_detail import CallDetail
 from inspector.conversations.diff import request_diff
+from inspector.conversations.fix_preview import fixed_verdict
 from inspector.conversations.outcomes import Outcome
 from inspector.conversations.prefix_map import prefix_map
 from inspector.conversations.store import REPLAY_ORDER, Store
@@ -98,6 +99,15 @@ def call(request: HttpRequest, project: Project, call: int) -> HttpResponse:
     return render(
         request, "conversations/_chosen_call.html" if only_call else "conversations/conversation.html", context
     )
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def with_fix(request: HttpRequest, project: Project, call: int) -> HttpResponse:
+    """A row for the verdict's table, loaded after it: the call as it would have gone with the offered fix."""
+    store = Store(project)
+    return render(request, "conversations/_with_fix.html", {"fixed": fixed_verdict(store, verdict_or_404(store, call))})
 
 
 @needs(Permission.READ)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
+from inspector.engine.readable import one_line, title_among
 from inspector.formats.counts import first_of
+from inspector.formats.masking import mask_value
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
 from inspector.formats.readers.claude_code_bodies import agent_of
 from inspector.formats.readers.transcript_requests import RequestRecords
@@ -17,6 +19,7 @@ from inspector.formats.times import between, moment
 
 # The last is how `--output-format stream-json` and the Agent SDK spell the same lines.
 _SIGNS = (("sessionId",), ("leafUuid",), ("snapshot",), ("session_id", "uuid"))
+_QUESTIONS_KEPT = 3
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -36,6 +39,7 @@ class Transcript(Reader):
 
     def _start_file(self) -> None:
         self._replies: defaultdict[str, list[_Line]] = defaultdict(list)  # A line for each block, by message id.
+        self._questions: defaultdict[tuple[str, str], list[str]] = defaultdict(list)  # The first few, by thread.
         self._compactions: list[_Line] = []
         self._requests = RequestRecords(self.upload.unpacker)
         self._unanswered = ""
@@ -50,10 +54,18 @@ class Transcript(Reader):
             return self._reply_line(_line(record))
         if kind == "system" and record.get("subtype") == "compact_boundary":
             self._compactions.append(_line(record))
+        elif kind == "user" and not record.get("isMeta"):
+            self._take_question(_line(record))
         elif kind == "api-request":
             self._unanswered = as_text(record.get("id"))
         self._requests.take(kind, record)
         return [None]
+
+    def _take_question(self, line: _Line) -> None:
+        content = as_dict(line.fields.get("message")).get("content")
+        texts = [as_text(content), *(as_text(as_dict(block).get("text")) for block in as_list(content))]
+        if len(questions := self._questions[_thread(line)]) < _QUESTIONS_KEPT:
+            questions.extend(filter(None, texts))
 
     def _reply_line(self, line: _Line) -> Iterable[Outcome]:
         message = as_dict(line.fields.get("message"))
@@ -94,6 +106,7 @@ class Transcript(Reader):
             request_id=as_text(first.fields.get("requestId")),
             session_id=session,
             agent_id=agent or agent_of(sent.get("querySource")),
+            title=one_line(mask_value(title_among(self._questions.pop((session, agent), []))), 100),
             after_compaction=after_compaction,
             lost=frozenset(() if started else {Loss.TIMES}),
             source=first.source,

@@ -31,7 +31,5 @@ class Command(BaseCommand):
         if not upload.calls_read:
             upload.delete()
             raise CommandError("no calls to the Messages API could be read.")
-        self.stdout.write(
-            f"Read {counted(upload.calls_read, 'call')}: {upload.added:,} new, "
-            f"{upload.merged:,} merged with another log, {upload.repeated:,} imported before. Skipped {upload.skipped_count:,}."
-        )
+        fates = f"{upload.added:,} new, {upload.merged:,} merged with another log, {upload.repeated:,} imported before"
+        self.stdout.write(f"Read {counted(upload.calls_read, 'call')}: {fates}. Skipped {upload.skipped_count:,}.")
