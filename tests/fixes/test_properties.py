@@ -22,10 +22,8 @@ FIXES = [
 def own_message(message):
     def send(chat):
         chat.ask().calls.pop()
-        marks, passing, chat.marks, chat.passing = chat.marks, chat.passing, ("system", "automatic"), None
         chat.history.append(message)
         chat.send()
-        chat.marks, chat.passing = marks, passing
 
     return send
 

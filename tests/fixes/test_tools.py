@@ -43,6 +43,13 @@ def test_a_tool_that_the_application_loads_itself_stays_deferred():
     assert (changes(outcome.calls[1]), causes(simulation)) == ([[add("cancel")]], [])
 
 
+def test_a_deferred_tool_is_never_given_a_later_definition():
+    chat = with_tools([TRACK, CANCEL | {"defer_loading": True}], [TRACK, tool("cancel", "Cancels at once.")])
+    outcome, _ = fixed(TOOLS, chat)
+    assert outcome.changed == 0
+    assert "one definition while it is deferred" in outcome.notes[0]
+
+
 def test_an_edited_tool_is_redefined_inline():
     edited = tool("refund", "Refunds need a receipt.")
     outcome, simulation = fixed(TOOLS, with_tools([TRACK, REFUND], [TRACK, edited], [TRACK, REFUND]))

@@ -67,10 +67,11 @@ class Chat:
         messages, tools, system = copy.deepcopy((self.history, self.tools, self.system))
         if self.window and len(messages) > 2 * self.window + 1:
             messages = messages[:1] + messages[-2 * self.window :]
+        last_turn = next(message["content"] for message in reversed(messages) if message["role"] == "user")
         if self.passing:
-            messages[-1]["content"].append(text(self.passing))
+            last_turn.append(text(self.passing))
         if "end" in self.marks:
-            messages[-1]["content"][-1] |= self.mark
+            last_turn[-1] |= self.mark
         if "tools" in self.marks and tools:
             tools[-1] |= self.mark
         if "system" in self.marks:

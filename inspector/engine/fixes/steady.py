@@ -87,23 +87,28 @@ def steps(draft: Draft) -> Iterator[tuple[int, Request, Request]]:
 
 def hold_steady(draft: Draft, line: list[int], topic: Topic[State]) -> None:
     told: dict[int, list[_Told[State]]] = {}
+    requests: dict[int, Request] = {}
     try:
         for index in line:
             request, parent = draft.logged(index), parent_of(draft.analysis, index)
             carried = _carried(told[parent], draft.logged(parent), request) if parent in told else []
             told[index] = _brought_up_to_date(carried, request, topic)
+            requests[index] = _with_messages(topic.steadied(request), told[index])
     except UnfixableError as error:
         draft.note(str(error), *line)
         return
-    for index in line:
-        request = draft.logged(index)
-        messages = list(request.messages)
-        for one in reversed(told[index]):
-            if one.message:
-                messages.insert(one.turn + 1, one.message)
-        draft.edit(index, with_section(topic.steadied(request), "messages", messages), frozenset(topic.betas))
+    for index, request in requests.items():
+        draft.edit(index, request, frozenset(topic.betas))
     for caveat in sorted(topic.caveats):
         draft.note(caveat, *line)
+
+
+def _with_messages(request: Request, told: list[_Told[State]]) -> Request:
+    messages = list(request.messages)
+    for one in reversed(told):
+        if one.message:
+            messages.insert(one.turn + 1, one.message)
+    return with_section(request, "messages", messages)
 
 
 def _brought_up_to_date(carried: list[_Told[State]], request: Request, topic: Topic[State]) -> list[_Told[State]]:

@@ -1,6 +1,6 @@
 """Declare every tool from the first call on, and offer or withdraw them in messages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from inspector.engine.block import Block
 from inspector.engine.call import Call, Loss
@@ -16,6 +16,7 @@ from inspector.engine.validation.support import INLINE_TOOLS, TOOL_REFERENCES
 UNSUPPORTED = "This model cannot add or remove tools mid-conversation here. Send the same tools on every call."
 NOT_REDEFINABLE = "A tool's definition changed, and this model cannot redefine a tool mid-conversation here."
 _TOOLSET = "A toolset or a built-in tool changed in a way that a message cannot express."
+_DEFERRED_EDITED = "A tool has one definition while it is deferred and another once it is loaded."
 _SEARCHABLE = "A tool search can now find the late tools before their turn."
 
 Offered = dict[str, int]  # Each tool's name, with a key for its definition.
@@ -36,6 +37,8 @@ def _untellable(call: Call, earlier: Request, later: Request) -> str:
         return ""
     if not has_feature(call, TOOL_REFERENCES):
         return UNSUPPORTED
+    if _clashes(earlier, (part.blocks[0] for part in _loaded(later))):
+        return _DEFERRED_EDITED
     changed = {name for name, _ in before.items() ^ after.items()}
     edited = changed & before.keys() & after.keys()
     for tool in (part.blocks[0] for part in (*_loaded(earlier), *_loaded(later))):
@@ -43,6 +46,13 @@ def _untellable(call: Call, earlier: Request, later: Request) -> str:
         if (is_toolset and _name(tool) in changed) or (is_built_in and _name(tool) in edited):
             return _TOOLSET
     return NOT_REDEFINABLE if edited and not has_feature(call, INLINE_TOOLS) else ""
+
+
+def _clashes(request: Request, tools: Iterable[Block]) -> bool:
+    """The request defers another definition under the name of one of these tools."""
+    deferred = {_name(block): block.unordered_key for part in request.tools if (block := part.blocks[0]).is_deferred}
+    named_alike = (tool for tool in tools if _name(tool) in deferred)
+    return any(deferred[_name(tool)] != _deferred(tool).blocks[0].unordered_key for tool in named_alike)
 
 
 def _loaded(request: Request) -> list[Part]:
@@ -87,6 +97,8 @@ class _Tools(Topic[Offered]):
         return _offered(request)
 
     def steadied(self, request: Request) -> Request:
+        if _clashes(request, self._declared.values()):
+            raise UnfixableError(_DEFERRED_EDITED)
         others = [p for p in request.tools if p.blocks[0].is_deferred and _name(p.blocks[0]) not in self._declared]
         return with_section(request, "tools", [*marked_like(self._early, _loaded(request)), *self._late, *others])
 

@@ -1,0 +1,119 @@
+"""The baseline file of an approved layout. It holds hashes and the names of tools, and none of the prompt's text.
+
+Files live in people's repositories: a field or a hash changes only with a new `FORMAT`.
+"""
+
+import json
+
+import msgspec
+from msgspec import Struct
+
+from inspector.engine.block import Block
+from inspector.engine.jsondata import as_dict, key_of, printable
+from inspector.engine.layouts.likeness import Sketch, sketch_of
+from inspector.engine.layouts.passages import passages_of, shape_of
+from inspector.engine.layouts.prompt import Head, History, Item, Pace, PromptLayout
+from inspector.engine.request import Ttl, block_path
+
+FORMAT = 1
+
+
+class BaselineError(ValueError):
+    """The message says what is wrong with the file."""
+
+
+class Expected(Struct, frozen=True, omit_defaults=True):
+    section: Head
+    index: int
+    name: str = ""
+    digest: str = ""  # Empty for a block whose text is free.
+    unordered: str = ""  # The digest whatever the key order.
+    breakpoint: Ttl | None = None
+    varies: Pace | None = None
+    varying: tuple[str, ...] = ()  # Digests of the shapes of passages whose values may vary.
+
+    @property
+    def path(self) -> str:
+        return block_path(self.section, self.index)
+
+    def accepts(self, block: Block, *, ordered: bool) -> bool:
+        if self.varies:
+            return not self.digest or _blanked_digest(block, self.varying) == self.digest
+        return not self.digest or (_hex(block.key) == self.digest if ordered else self.has_the_data_of(block))
+
+    def has_the_data_of(self, block: Block) -> bool:
+        return _hex(block.unordered_key) == (self.unordered or self.digest)
+
+
+class Baseline(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    prefix_inspector_baseline: int
+    title: str = ""
+    revision: int = 0
+    approved_by: tuple[str, ...] = ()
+    blocks: tuple[Expected, ...]
+    history: History | None = None
+    any_tool_order: bool = False
+    open_ended: bool = False  # No breakpoint covers what follows `blocks`, so that is free to change.
+    sketch: Sketch
+
+    def to_bytes(self) -> bytes:
+        """A line for each block, so that a pull request shows which one changed."""
+        fields = {name: json.dumps(value) for name, value in msgspec.to_builtins(self).items()}
+        blocks = ",".join(f"\n    {json.dumps(block)}" for block in msgspec.to_builtins(self.blocks))
+        lines = (f'  "{name}": {text}' for name, text in (fields | {"blocks": f"[{blocks}\n  ]"}).items())
+        return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def baseline_of(layout: PromptLayout, title: str = "", revision: int = 0, approvers: tuple[str, ...] = ()) -> Baseline:
+    cached = layout.cached
+    marked = [number for number, item in enumerate(cached) if item.ttl]
+    open_ended = bool(marked) and layout.history is None
+    return Baseline(
+        prefix_inspector_baseline=FORMAT,
+        title=title,
+        revision=revision,
+        approved_by=approvers,
+        blocks=tuple(map(_expected, cached[: marked[-1] + 1] if open_ended else cached)),
+        history=layout.history,
+        any_tool_order=layout.shuffled,
+        open_ended=open_ended,
+        sketch=sketch_of(layout),
+    )
+
+
+def read_baseline(data: bytes) -> Baseline:
+    try:
+        fields = as_dict(json.loads(data))
+    except (ValueError, RecursionError) as error:
+        raise BaselineError(f"it is not JSON ({error}).") from None
+    version = fields.get("prefix_inspector_baseline")
+    if not isinstance(version, int):
+        raise BaselineError("it is not a baseline. Download one from an approved review.")
+    if version > FORMAT:
+        raise BaselineError(
+            f"it has format {version}, and this version reads up to {FORMAT}. Upgrade prefix-inspector."
+        )
+    try:
+        return msgspec.convert(fields, Baseline)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise BaselineError(f"it is damaged ({error}). Download it again.") from None
+
+
+def _expected(item: Item) -> Expected:
+    block, variation = item.block, item.variation
+    known = Expected(item.section, item.index, printable(item.name), breakpoint=item.ttl)
+    if variation is None:
+        unordered = _hex(block.unordered_key) if block.unordered_key != block.key else ""
+        return msgspec.structs.replace(known, digest=_hex(block.key), unordered=unordered)
+    varying = () if variation.free else tuple(_hex(key_of(shape)) for shape in variation.shapes)
+    digest = "" if variation.free else _blanked_digest(block, varying)
+    return msgspec.structs.replace(known, digest=digest, varies=variation.pace, varying=varying)
+
+
+def _blanked_digest(block: Block, varying: tuple[str, ...]) -> str:
+    passages = passages_of(block)
+    return _hex(key_of([shape if _hex(key_of(shape := shape_of(one))) in varying else one for one in passages]))
+
+
+def _hex(key: int) -> str:
+    return f"{key:015x}"

@@ -1,0 +1,168 @@
+"""Hold a log against a baseline, and name each block that drifted from it."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call, Loss, Source
+from inspector.engine.figures import counted
+from inspector.engine.fixes.groups import parent_of
+from inspector.engine.jsondata import printable
+from inspector.engine.layouts.baseline import Baseline, Expected
+from inspector.engine.layouts.likeness import Sketch, sketch_of
+from inspector.engine.layouts.passages import pace_of
+from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, layout_of
+from inspector.engine.request import Ttl
+
+_UNCHECKABLE = frozenset({Loss.BODY, Loss.TOOLS, Loss.TEXT})
+
+
+class Drift(NamedTuple):
+    path: str
+    name: str  # A tool's.
+    code: str
+    message: str
+
+
+@dataclass
+class Check:
+    matched: int = 0
+    other: int = 0  # Calls of other kinds of traffic.
+    drifts: dict[Drift, list[Source]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return self.matched > 0 and not self.drifts
+
+
+def check(analysis: Analysis, baseline: Baseline) -> Check:
+    calls = analysis.calls
+    layouts = {n: layout_of(call) for n, call in enumerate(calls) if has_layout(call) and not call.lost & _UNCHECKABLE}
+    matched = _matching(analysis, layouts, baseline.sketch)
+    result = Check(len(matched), len(layouts) - len(matched), notes=list(_notes(calls, layouts, matched)))
+    known: dict[Hashable, list[Drift]] = {}
+    found = []
+    for index, layout in matched.items():
+        key = _content(layout), tuple(item.ttl for item in layout.items), calls[index].lost
+        if key not in known:
+            known[key] = list(_block_drifts(baseline, layout, calls[index].lost))
+        found += [(index, drift) for drift in known[key]]
+    marked = {index: layout for index, layout in matched.items() if Loss.MARKERS not in calls[index].lost}
+    found += [*_history_drifts(analysis, marked, baseline.history), *_pace_drifts(analysis, matched, baseline)]
+    for index, drift in found:
+        result.drifts.setdefault(drift, []).append(calls[index].source)
+    return result
+
+
+def _content(layout: PromptLayout) -> Hashable:
+    return tuple([item.block.key for item in layout.items])
+
+
+def _matching(analysis: Analysis, layouts: dict[int, PromptLayout], approved: Sketch) -> dict[int, PromptLayout]:
+    """Calls whose tools and system prompt are both like the baseline's.
+
+    Half alike is a side call or a subagent, unless a matching conversation goes on that way or nothing matches better.
+    """
+    distinct = {_content(layout): layout for layout in layouts.values()}
+    by_content = {content: sketch_of(layout) for content, layout in distinct.items()}
+    sketches = {index: by_content[_content(layout)] for index, layout in layouts.items()}
+    parents = {index: parent_of(analysis, index) for index in layouts}
+    matched = {index for index, sketch in sketches.items() if sketch.is_like(approved)}
+    half = [index for index, sketch in sketches.items() if index not in matched and sketch.is_half_like(approved)]
+    if not matched:
+        return {index: layouts[index] for index in half}
+    carried_on = {parents[index] for index in half}
+    strayed = set[int | None]()
+    for index in half:
+        if parents[index] in strayed or (parents[index] in matched and index in carried_on):
+            strayed.add(index)
+    return {index: layout for index, layout in layouts.items() if index in matched or index in strayed}
+
+
+def _notes(calls: list[Call], layouts: dict[int, PromptLayout], matched: dict[int, PromptLayout]) -> Iterator[str]:
+    if unchecked := len(calls) - len(layouts):
+        yield f"Not checked: {counted(unchecked, 'call')} whose tools and system prompt the log does not hold in full."
+    if unmarked := sum(Loss.MARKERS in calls[index].lost for index in matched):
+        yield f"Not checked: the breakpoints of {counted(unmarked, 'call')}, which the log lost."
+
+
+def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss]) -> Iterator[Drift]:
+    ordered, marks = Loss.KEY_ORDER not in lost, Loss.MARKERS not in lost
+    pairs = _paired(baseline, layout.cached, ordered)
+    order = [baseline.blocks.index(expected) for expected, item in pairs if expected and item]
+    moved = {order[edit.dest_pos] for edit in Indel.editops(sorted(order), order) if edit.tag == "insert"}
+    last = max((n for n, (expected, item) in enumerate(pairs) if item and (expected or item.ttl)), default=-1)
+    for number, (expected, item) in enumerate(pairs):
+        if item is None:
+            assert expected
+            yield Drift(expected.path, expected.name, "removed", "is missing")
+            continue
+        at = item.path, printable(item.name)
+        if expected is None:
+            if number <= last or not baseline.open_ended:
+                yield Drift(*at, "added", "is not in the baseline")
+            continue
+        shuffles = baseline.any_tool_order and item.section == "tools"
+        if not expected.accepts(item.block, ordered=ordered):
+            reordered = expected.has_the_data_of(item.block)
+            yield Drift(*at, *(("key_order", "has its keys in another order") if reordered else ("changed", "changed")))
+        if baseline.blocks.index(expected) in moved and not shuffles:
+            yield Drift(*at, "moved", f"is out of order, and was approved at {expected.path}")
+        approved = baseline.blocks[min(number, len(baseline.blocks) - 1)] if shuffles else expected
+        if marks and item.ttl != approved.breakpoint:
+            yield Drift(*at, "breakpoint", _breakpoint_message(item.ttl, approved.breakpoint))
+
+
+def _paired(baseline: Baseline, items: list[Item], ordered: bool) -> list[tuple[Expected | None, Item | None]]:
+    """Tools go by name, and system blocks by content and then in order."""
+    free, found = list(baseline.blocks), dict[int, Expected]()
+    for by_content in (True, False):
+        for number, item in enumerate(items):
+            alike = (one for one in free if (one.section, one.name) == (item.section, printable(item.name)))
+            if by_content:
+                alike = (one for one in alike if one.digest and one.accepts(item.block, ordered=ordered))
+            if number not in found and (expected := next(alike, None)):
+                found[number] = expected
+                free.remove(expected)
+    return [*((found.get(number), item) for number, item in enumerate(items)), *zip_longest(free, ())]
+
+
+def _breakpoint_message(logged: Ttl | None, approved: Ttl | None) -> str:
+    if logged and approved:
+        return f"has a {logged} breakpoint, and was approved with {approved}"
+    return f"has a {logged} breakpoint that is not in the baseline" if logged else f"lost its {approved} breakpoint"
+
+
+def _history_drifts(
+    analysis: Analysis, layouts: dict[int, PromptLayout], approved: History | None
+) -> Iterator[tuple[int, Drift]]:
+    wanted = approved.ttl if approved else None
+    histories = {index: layout.history for index, layout in layouts.items() if layout.history}
+    for index, layout in layouts.items():
+        ttl, request = layout.history.ttl if layout.history else None, analysis.calls[index].request
+        # A first turn may have no lasting history to mark.
+        excused = ttl is None and request and all(message.role != "assistant" for message in request.messages)
+        if ttl != wanted and not (excused and (histories or (approved and approved.back))):
+            yield index, Drift("messages", "", "breakpoint", _breakpoint_message(ttl, wanted))
+    if approved and all(bool(history.back) != bool(approved.back) for history in histories.values()):
+        place = "on its last block, and was approved with it earlier" if approved.back else "before its last block"
+        yield from ((index, Drift("messages", "", "breakpoint", f"has its breakpoint {place}")) for index in histories)
+
+
+def _pace_drifts(
+    analysis: Analysis, layouts: dict[int, PromptLayout], baseline: Baseline
+) -> Iterator[tuple[int, Drift]]:
+    """A block that may vary between conversations still breaks the cache if it varies within one."""
+    turns = {index: parent for index in layouts if (parent := parent_of(analysis, index)) in layouts}
+    for position, expected in enumerate(baseline.blocks):
+        if expected.varies in ("conversation", "rarely"):
+            keys = {n: [item.block.key for item in layout.cached[position:][:1]] for n, layout in layouts.items()}
+            changed = [index for index, parent in turns.items() if parent is not None and keys[index] != keys[parent]]
+            if pace_of(len(turns), len(changed), 0, 0) == "call":
+                message = "changes within a conversation, and was approved as steady there"
+                yield from ((index, Drift(expected.path, expected.name, "volatile", message)) for index in changed)

@@ -1,0 +1,114 @@
+"""Match the blocks of one layout with their counterparts in another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Indel
+
+from inspector.engine.layouts.passages import passages_of, shape_of
+from inspector.engine.layouts.prompt import Item, PromptLayout, text_of
+
+_LEAST_LIKENESS = 55
+_SAMPLE = 1500
+
+
+class Pair(NamedTuple):
+    before: Item | None
+    after: Item | None
+    moved: bool = False
+
+    @property
+    def item(self) -> Item:
+        item = self.after or self.before
+        assert item
+        return item
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.before and self.after and not same_text(self.before, self.after))
+
+    @property
+    def changes(self) -> list[str]:
+        """In a word or two each. Empty for a block that stays as it was."""
+        old, new = self.before, self.after
+        if not (old and new):
+            return ["added" if new else "removed"]
+        paces = [item.variation and item.variation.pace for item in (old, new)]
+        found = {
+            "edited": self.edited,
+            "moved": self.moved,
+            "now stable": paces[0] and not paces[1],
+            "now volatile": paces[1] and not paces[0],
+            "now steady within a conversation": paces[0] == "call" and paces[1] not in (None, "call"),
+            "now varies between turns": paces[1] == "call" and paces[0] not in (None, "call"),
+            "breakpoint added": new.ttl and not old.ttl,
+            "breakpoint removed": old.ttl and not new.ttl,
+            f"breakpoint {old.ttl} → {new.ttl}": old.ttl and new.ttl and old.ttl != new.ttl,
+        }
+        return [words for words, holds in found.items() if holds]
+
+
+def same_text(one: Item, other: Item) -> bool:
+    """Equal, apart from the values that vary in both."""
+    if one.block.key == other.block.key:
+        return True
+    return bool(one.variation and other.variation) and _blanked(one) == _blanked(other)
+
+
+def counterparts(old: Sequence[Item], new: Sequence[Item]) -> dict[int, int]:
+    """From a position in `new` to one in `old`: an equal block, a tool of that name, or the text most like it."""
+    found: dict[int, int] = {}
+    for identity in (_content, _name):
+        free: dict[object, list[int]] = {}
+        for number in sorted(set(range(len(old))) - set(found.values())):
+            free.setdefault(identity(old[number]), []).append(number)
+        for number, item in enumerate(new):
+            if number not in found and identity(item) and free.get(identity(item)):
+                found[number] = free[identity(item)].pop(0)
+    left = [n for n, item in enumerate(old) if item.section == "system" and n not in found.values()]
+    right = [n for n, item in enumerate(new) if item.section == "system" and n not in found]
+    scores = [(-fuzz.ratio(_sample(old[a]), _sample(new[b])), a, b) for a in left[:60] for b in right[:60]]
+    for score, a, b in sorted(scores):
+        if -score >= _LEAST_LIKENESS and b not in found and a not in found.values():
+            found[b] = a
+    return found
+
+
+def pairs_of(before: PromptLayout, after: PromptLayout) -> list[Pair]:
+    """In the order of `after`, with each removed block about where it was."""
+    old, new = before.items, after.items
+    found = counterparts(old, new)
+    order = [found[number] for number in sorted(found)]
+    moved = {order[edit.dest_pos] for edit in Indel.editops(sorted(order), order) if edit.tag == "insert"}
+    if before.shuffled:
+        moved = {number for number in moved if old[number].section == "system"}
+    pairs = [
+        Pair(old[found[n]], item, found[n] in moved) if n in found else Pair(None, item) for n, item in enumerate(new)
+    ]
+    for number, item in enumerate(old):
+        if number not in order:
+            at = next((n + 1 for n, pair in enumerate(pairs) if number and pair.before is old[number - 1]), 0)
+            pairs.insert(at, Pair(item, None))
+    return sorted(pairs, key=lambda pair: pair.item.section != "tools")
+
+
+def _content(item: Item) -> object:
+    return item.section, item.block.key
+
+
+def _name(item: Item) -> object:
+    return item.name
+
+
+def _sample(item: Item) -> str:
+    text = text_of(item.block)
+    return text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
+
+
+def _blanked(item: Item) -> list[str]:
+    assert item.variation
+    shapes, passages = item.variation.shapes, passages_of(item.block)
+    if item.variation.free:
+        return [passage for passage in passages if shape_of(passage) not in shapes]
+    return [shape_of(passage) if shape_of(passage) in shapes else passage for passage in passages]

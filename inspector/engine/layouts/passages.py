@@ -1,0 +1,113 @@
+"""Tell a value that varies inside a block from an edit that someone made to it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from inspector.engine.block import Block
+from inspector.engine.layouts.prompt import Pace, Variation, text_of
+from inspector.engine.volatile import _VALUE
+
+_SENTENCES = re.compile(r"(?<=[.!?。] )|(?<=\\n)")
+_LONG_LINE = 300
+# Fewer texts than this are taken for edits, however quickly they follow each other.
+_LEAST_FREE_TEXTS = 5
+
+
+def passages_of(block: Block) -> list[str]:
+    """Its lines, and the sentences of a long line."""
+    lines = text_of(block).split("\n")
+    return [passage for line in lines for passage in (_SENTENCES.split(line) if len(line) > _LONG_LINE else (line,))]
+
+
+@lru_cache(maxsize=8192)
+def shape_of(passage: str) -> str:
+    """The passage with its times, dates, paths, ids and numbers blanked."""
+    return _VALUE.sub("…", passage)
+
+
+def pace_of(turns: int, changed_turns: int, texts: int, conversations: int) -> Pace:
+    """`turns` are the calls that carry a conversation on. Without any, each call is a conversation."""
+    if changed_turns * 5 > turns:
+        return "call"
+    return "conversation" if texts * 4 > conversations else "rarely"
+
+
+class Texts:
+    """All that stood in one place of one kind of traffic. Texts that differ only in what varies are one edition."""
+
+    def __init__(self) -> None:
+        self._passages: dict[str, str] = {}  # So that equal passages are held once.
+        self._texts: dict[int, tuple[str, ...]] = {}
+        self._order: list[int] = []
+        self._varying: dict[str, str] = {}
+        self._free = False
+
+    def add(self, block: Block) -> None:
+        if block.key not in self._texts:
+            self._texts[block.key] = tuple([self._passages.setdefault(one, one) for one in passages_of(block)])
+        self._order.append(block.key)
+
+    def editions(self, conversations: int) -> dict[int, int]:
+        """A number for each block key."""
+        self._varying = self._with_varying_values(restless=_is_restless(self._order, conversations))
+        editions = self._numbered()
+        if len(set(editions.values())) >= _LEAST_FREE_TEXTS:
+            self._free = _is_restless([editions[key] for key in self._order], conversations)
+        if self._free:
+            firsts = {edition: self._blanked(key) for key, edition in editions.items()}
+            passing = _passing(list(firsts.values()))
+            self._varying |= {one: "" for one in self._passages if self._varying.get(one, one) in passing}
+            editions = self._numbered()
+        return editions
+
+    def variation(self, block: Block, pace: Pace) -> Variation:
+        shapes = (shape_of(passage) for passage in self._texts[block.key] if passage in self._varying)
+        return Variation(pace, tuple(dict.fromkeys(shapes)), self._free)
+
+    def _with_varying_values(self, *, restless: bool) -> dict[str, str]:
+        held = Counter(passage for text in self._texts.values() for passage in set(text))
+        uncommon = {passage: shape_of(passage) for passage, count in held.items() if count < len(self._texts)}
+        spellings: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for text in self._texts.values():
+            by_shape = defaultdict(list)
+            for passage in filter(uncommon.__contains__, text):
+                by_shape[uncommon[passage]].append(passage)
+            for shape, passages in by_shape.items():
+                spellings[shape].add(tuple(passages))
+        shapes = {shape for shape, spelled in spellings.items() if _varies(spelled, restless=restless)}
+        return {passage: shape for passage, shape in uncommon.items() if shape in shapes}
+
+    def _blanked(self, key: int) -> tuple[str, ...]:
+        passages = [self._varying.get(passage, passage) for passage in self._texts[key]]
+        return tuple(filter(None, passages) if self._free else passages)
+
+    def _numbered(self) -> dict[int, int]:
+        numbers: dict[tuple[str, ...], int] = {}
+        return {key: numbers.setdefault(self._blanked(key), len(numbers)) for key in self._texts}
+
+
+def _is_restless(order: Sequence[Hashable], conversations: int) -> bool:
+    """It changes at least once for every two conversations, which releases do not."""
+    return 2 * sum(one != other for one, other in pairwise(order)) >= conversations
+
+
+def _varies(spellings: set[tuple[str, ...]], *, restless: bool) -> bool:
+    if len(spellings) < 2:
+        return False
+    values = [{(found.lastgroup, found[0]) for found in _VALUE.finditer("\n".join(one))} for one in spellings]
+    kinds = {kind for kind, _ in set.union(*values) - set.intersection(*values)}
+    # A date moves slowly, and a number that changed once was more likely edited.
+    return kinds == {"date"} or (restless and bool(kinds) and (len(spellings) > 2 or kinds != {"counter"}))
+
+
+def _passing(texts: Sequence[Iterable[str]]) -> set[str]:
+    """Passages that are not in a long, unbroken run of these texts."""
+    places = defaultdict(list)
+    for number, text in enumerate(texts):
+        for passage in set(text):
+            places[passage].append(number)
+    least = max(3, len(texts) // 5)
+    return {passage for passage, at in places.items() if len(at) < least or at[-1] - at[0] >= len(at)}

@@ -1,0 +1,42 @@
+"""One request cannot show what varies in it, so that is carried over from the traffic that it is to replace."""
+
+import re
+
+from msgspec.structs import replace
+from rapidfuzz import fuzz
+
+from inspector.engine.layouts.passages import passages_of, shape_of
+from inspector.engine.layouts.prompt import Item, PromptLayout, Variation
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_LEAST_LIKENESS = 60
+
+
+def with_variations(pasted: PromptLayout, logged: PromptLayout | None) -> PromptLayout:
+    """Otherwise a clock would stand still in the simulation, and promise a saving that never comes."""
+    items = logged.items if logged else ()
+    variations = [item.variation for item in items if item.variation]
+    varying = {shape for variation in variations for shape in variation.shapes}
+    fixed = {passage for item in items for passage in passages_of(item.block) if shape_of(passage) not in varying}
+    sizes = {item.block.key: item.tokens for item in items}
+    return replace(
+        pasted,
+        items=tuple(
+            replace(item, variation=_variation(item, variations, fixed), tokens=sizes.get(item.block.key, item.tokens))
+            for item in pasted.items
+        ),
+    )
+
+
+def _variation(item: Item, variations: list[Variation], fixed: set[str]) -> Variation | None:
+    new = [passage for passage in passages_of(item.block) if passage not in fixed] if item.is_cached else []
+    for variation in variations:
+        if shapes := [shape for passage in new if _resembles(shape := shape_of(passage), passage, variation)]:
+            return replace(variation, shapes=tuple(dict.fromkeys(shapes)))
+    clocks = [shape_of(passage) for passage in new if item.section == "system" and _TIMESTAMP.search(passage)]
+    return Variation("call", tuple(dict.fromkeys(clocks))) if clocks else None
+
+
+def _resembles(shape: str, passage: str, variation: Variation) -> bool:
+    could_vary = variation.free or shape != passage
+    return could_vary and any(fuzz.ratio(shape, known) >= _LEAST_LIKENESS for known in variation.shapes)

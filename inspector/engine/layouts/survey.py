@@ -1,0 +1,154 @@
+"""Find the kinds of traffic in a log, and the versions that the layout of each went through."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call
+from inspector.engine.layouts.likeness import Sketch, sketch_of
+from inspector.engine.layouts.passages import Texts, pace_of
+from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, layout_of
+from inspector.engine.prefix import Prefix
+from inspector.engine.request import Ttl
+from inspector.engine.sizes import Sizes
+from inspector.engine.tokens import block_tokens
+from inspector.engine.trail import Archive
+from inspector.engine.verdict import Verdict
+
+_Place = tuple[str | int, ...]  # A tool's name, or a system block's position and how many there are.
+# A call is held against this many kinds, so that a log of nothing but one-offs takes linear time.
+_RECENT_KINDS = 60
+_LEAST_SHUFFLES = 3
+
+
+@dataclass(frozen=True)
+class Version:
+    layout: PromptLayout  # Its text is the first call's.
+    calls: list[int]  # In replay order.
+    conversations: int
+
+
+class _Seen(NamedTuple):
+    call: int
+    conversation: int
+    parent: int | None
+    model: str
+    blocks: dict[_Place, int]  # Shared by calls with equal blocks.
+    marks: tuple[Ttl | None, ...]
+    history: History | None
+
+
+@dataclass(eq=False)
+class _Kind:
+    sketch: Sketch
+    seen: dict[int, _Seen] = field(default_factory=dict)
+    texts: defaultdict[_Place, Texts] = field(default_factory=lambda: defaultdict(Texts))
+    compared: Counter[_Place] = field(default_factory=Counter)
+    changed: Counter[_Place] = field(default_factory=Counter)
+
+    def add(self, seen: _Seen, items: dict[_Place, Item]) -> None:
+        for place, item in items.items():
+            self.texts[place].add(item.block)
+        if self.seen:
+            earlier = self.seen[seen.parent if seen.parent in self.seen else next(reversed(self.seen))]
+            held = set(earlier.blocks.values())
+            self.compared.update(seen.blocks.keys())
+            self.changed.update([place for place, key in seen.blocks.items() if key not in held])
+        self.seen[seen.call] = seen
+
+
+def survey(calls: Iterable[tuple[Call, Verdict]], archive: Archive) -> Iterator[list[Version]]:
+    """Each kind's versions in order of first use, the busiest kind first. Calls come in replay order."""
+    kinds: list[_Kind] = []  # The latest used comes last.
+    known: dict[Hashable, tuple[_Kind, dict[_Place, int]]] = {}
+    for call, verdict in calls:
+        if has_layout(call):
+            layout = layout_of(call)
+            items = _placed(layout)
+            key = tuple([item.block.key for item in items.values()])
+            if key not in known:
+                known[key] = _kind_of(sketch_of(layout), kinds), dict(zip(items, key, strict=True))
+            kind, blocks = known[key]
+            parent, marks = verdict.reference if verdict.follows else None, tuple(one.ttl for one in items.values())
+            seen = _Seen(verdict.call, verdict.conversation, parent, layout.model, blocks, marks, layout.history)
+            kind.add(seen, items)
+    for kind in sorted(kinds, key=lambda kind: (-len(kind.seen), min(kind.seen))):
+        yield [_version(kind, members, archive) for members in _by_version(kind)]
+
+
+def survey_of(analysis: Analysis) -> list[list[Version]]:
+    return list(survey(zip(analysis.calls, analysis.verdicts, strict=True), analysis))
+
+
+def sized(call: Call, verdict: Verdict | None = None) -> PromptLayout:
+    """The call's layout with estimated sizes, scaled to the usage that it reported."""
+    prefix, layout = Prefix(call), layout_of(call)
+    sizes = Sizes(prefix.running_weights, verdict.anchors if verdict else ())
+    scales = {
+        slot.path: sizes.of(n) / (prefix.weights[n] or 1)
+        for n, slot in enumerate(prefix.slots[: prefix.messages_start])
+    }
+    tokens = [round(block_tokens(item.block, call.model) * scales.get(item.path, 1)) for item in layout.items]
+    return replace(layout, items=tuple(replace(i, tokens=n) for i, n in zip(layout.items, tokens, strict=True)))
+
+
+def _placed(layout: PromptLayout) -> dict[_Place, Item]:
+    cached, placed = layout.cached, dict[_Place, Item]()
+    system = [item for item in cached if item.section == "system"]
+    for item in cached[: len(cached) - len(system)]:
+        placed[(item.name, "again", item.index) if (item.name,) in placed else (item.name,)] = item
+    return placed | {(number, len(system)): item for number, item in enumerate(system)}
+
+
+def _kind_of(sketch: Sketch, kinds: list[_Kind]) -> _Kind:
+    alike = [kind for kind in kinds[-_RECENT_KINDS:] if kind.sketch.is_like(sketch)]
+    kind = max(alike, key=lambda kind: sum(kind.sketch.likeness(sketch))) if alike else _Kind(sketch)
+    if alike:
+        kinds.remove(kind)
+    kind.sketch = sketch
+    kinds.append(kind)
+    return kind
+
+
+def _by_version(kind: _Kind) -> Iterable[list[_Seen]]:
+    calls = list(kind.seen.values())
+    # A first turn often has no history to mark, so a conversation counts by its latest breakpoint.
+    ttls = {seen.conversation: seen.history.ttl for seen in calls if seen.history}
+    conversations = len({seen.conversation for seen in calls})
+    editions = {place: texts.editions(conversations) for place, texts in kind.texts.items()}
+    orders = Counter(map(frozenset, {tuple(seen.blocks) for seen in calls}))
+    versions = defaultdict(list)
+    for seen in calls:
+        blocks = [(place, editions[place][key]) for place, key in seen.blocks.items()]
+        content = frozenset(blocks) if orders[frozenset(seen.blocks)] >= _LEAST_SHUFFLES else tuple(blocks)
+        ttl = seen.history.ttl if seen.history else ttls.get(seen.conversation)
+        versions[seen.model, content, seen.marks, ttl].append(seen)
+    return versions.values()
+
+
+def _version(kind: _Kind, members: list[_Seen], archive: Archive) -> Version:
+    first = members[0].call
+    layout = sized(archive.call(first), archive.verdict(first))
+    conversations = len({seen.conversation for seen in members})
+    turns = [(kind.seen[seen.parent], seen) for seen in members if seen.parent in kind.seen]
+    described = {}
+    for place, item in _placed(layout).items():
+        variation = None
+        if (texts := len({seen.blocks[place] for seen in members})) > 1:
+            changed = sum(parent.blocks.get(place) != seen.blocks[place] for parent, seen in turns)
+            variation = kind.texts[place].variation(item.block, pace_of(len(turns), changed, texts, conversations))
+        described[item.path] = replace(
+            item, variation=variation, seen=kind.compared[place], changed=kind.changed[place]
+        )
+    histories = Counter(seen.history for seen in members if seen.history)
+    layout = replace(
+        layout,
+        items=tuple(described.get(item.path, item) for item in layout.items),
+        history=histories.most_common(1)[0][0] if histories else None,
+        shuffled=len({tuple(seen.blocks) for seen in members}) > 1,
+    )
+    return Version(layout, [seen.call for seen in members], conversations)
