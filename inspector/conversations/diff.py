@@ -17,10 +17,12 @@ from inspector.engine.changes import changes_of
 from inspector.engine.comparison import Comparison
 from inspector.engine.context import Slot
 from inspector.engine.jsondata import as_text, dumps, pretty
+from inspector.engine.readable import words_of
 from inspector.engine.verdict import Cause
 
 _CONTEXT_CHARACTERS = 48
 _LONGEST_CHANGE = 1500
+_BEGINNING = 280
 _MOST_WORDS = 4000
 _MOST_NAMES = 24
 _WORDS = re.compile(r"\w+|.", re.DOTALL)
@@ -101,9 +103,15 @@ def _differences(old: Slot | None, new: Slot | None) -> Iterator[Difference]:
         yield Difference(new.path, "changed", blocks_diff(old.block, new.block, 60))
         return
     if old:
-        yield Difference(old.path, "removed", blocks_diff(old.block, None, 6))
+        yield Difference(old.path, "removed", _beginning(old.block, "removed", "del"))
     if new:
-        yield Difference(new.path, "added", blocks_diff(None, new.block, 6))
+        yield Difference(new.path, "added", _beginning(new.block, "added", "ins"))
+
+
+def _beginning(block: Block, kind: str, tag: str) -> list[Line]:
+    """A whole block that came or went needs only to be recognised."""
+    words = ": ".join(filter(None, [block.name, words_of(block).strip()])) or _spelled(block)
+    return [Line(kind, _marked(["", words[:_BEGINNING] + "…" * (len(words) > _BEGINNING), ""], tag))]
 
 
 def _spelled(block: Block | None) -> str:

@@ -8,13 +8,14 @@ from inspector.conversations.block_views import BlockViewer
 from inspector.conversations.store import Store
 from inspector.engine.block import Block
 from inspector.engine.call import Call
-from inspector.engine.jsondata import as_list, dumps
+from inspector.engine.jsondata import as_list, as_text, dumps
 from inspector.engine.readable import one_line
 from inspector.engine.request import Part, block_path
 from inspector.engine.verdict import Verdict
 
 _MESSAGES_A_PAGE = 40
 _CHARACTERS_A_BLOCK = 700
+_CHARACTERS_A_REMINDER = 90
 _BLOCKS_A_MESSAGE = 60
 
 
@@ -58,5 +59,10 @@ def _reply(call: Call, call_id: int) -> Message:
 
 
 def _message(kind: str, heading: str, call_id: int, blocks: list[tuple[str, Block]]) -> Message:
-    shown = [(path, BlockViewer(block, _CHARACTERS_A_BLOCK)) for path, block in blocks[:_BLOCKS_A_MESSAGE]]
+    shown = [(path, BlockViewer(block, _room_for(block))) for path, block in blocks[:_BLOCKS_A_MESSAGE]]
     return Message(kind, heading, call_id, shown, len(blocks) - len(shown))
+
+
+def _room_for(block: Block) -> int:
+    """Agents wrap their own reminders in tags, and those would bury what the user said."""
+    return _CHARACTERS_A_REMINDER if as_text(block.value.get("text")).lstrip().startswith("<") else _CHARACTERS_A_BLOCK

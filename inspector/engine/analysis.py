@@ -42,7 +42,7 @@ class Analysis:
 
     @property
     def input_cost(self) -> Decimal:
-        return sum((verdict.input_cost or 0 for verdict in self.verdicts), Decimal(0))
+        return sum(filter(None, (verdict.input_cost for verdict in self.verdicts)), Decimal(0))
 
     @cached_property
     def calibration(self) -> Calibration:

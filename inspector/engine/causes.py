@@ -32,10 +32,11 @@ class Miss(NamedTuple):
 
 def find_miss(visit: Visit, reference: Reference | None) -> Miss | None:
     """Content comes before layout, and layout before time."""
-    follows = bool(reference and reference.follows)
-    case = _Case(visit, reference) if reference else None
-    miss = (case and (case.changed_content() or case.unmarked())) or _entry_not_read(visit, follows)
-    miss = miss or (case and case.never_cached())
+    if reference:
+        case = _Case(visit, reference)
+        miss = case.changed_content() or case.unmarked() or _entry_not_read(visit, case.follows) or case.never_cached()
+    else:
+        miss = _entry_not_read(visit, follows=False)
     if not miss:
         return None
     tokens = min(miss.tokens, visit.usage.prompt - visit.usage.read)

@@ -15,6 +15,7 @@ def charge(verdict: Verdict, call: Call, miss: Miss | None) -> None:
     if miss:
         verdict.cause, verdict.place, verdict.paid_again = miss.cause, miss.place, miss.tokens
         verdict.idle = verdict.idle if miss.idle is None else miss.idle
+    verdict.hour_paid = min(verdict.hour_paid, usage.read + verdict.paid_again)
     if (prices := prices_for(call, usage.prompt)) is None:
         return
     verdict.cost, verdict.input_cost = call_cost(call, usage), input_cost(usage, prices)

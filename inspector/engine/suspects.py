@@ -28,16 +28,12 @@ def suspects(call: Call, verdict: Verdict, earlier: Call, earlier_verdict: Verdi
         found.ruled_out.append("Another model: it is the same.")
     if verdict.idle is None:
         found.possible.append("The entry expired; the log has no times.")
-    elif verdict.idle > LIFETIME[earlier_verdict.ttl]:
-        found.possible.append(
-            f"The entry expired: {duration(verdict.idle)} passed, and its TTL is {earlier_verdict.ttl}."
-        )
-    elif Loss.TIMES in call.lost and verdict.idle > LIFETIME[earlier_verdict.ttl] / 2:
-        found.possible.append(
-            f"The entry expired; the {duration(verdict.idle)} between the calls is not start to start."
-        )
-    else:
-        found.ruled_out.append(f"Expiry: {duration(verdict.idle)} passed, within the {earlier_verdict.ttl} TTL.")
+    elif verdict.idle <= (lifetime := LIFETIME[earlier_verdict.ttl]):
+        gap = duration(verdict.idle)
+        if Loss.TIMES in call.lost and verdict.idle > lifetime / 2:
+            found.possible.append(f"The entry expired; the {gap} between the calls is not start to start.")
+        else:
+            found.ruled_out.append(f"Expiry: {gap} passed, within the {earlier_verdict.ttl} TTL.")
     if verdict.predicted is None or earlier_verdict.predicted is None:
         found.ruled_out.append("A compaction: the log records none, and the prompt did not halve.")
         found.possible.append("The tools, the system prompt, a setting or earlier messages changed.")

@@ -106,4 +106,4 @@ def test_an_upload_can_be_deleted_before_it_is_read(client, project, run_jobs):
     client.post(PAGE, {"text": as_log([turn(history(1))]).decode()})
     client.post(f"{PAGE}{Upload.objects.get().pk}/delete/")
     run_jobs()
-    assert not (Upload.objects.exists() or UploadChunk.objects.exists() or project.calls.exists())
+    assert (Upload.objects.count(), UploadChunk.objects.count(), project.calls.count()) == (0, 0, 0)
