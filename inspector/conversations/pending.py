@@ -4,11 +4,12 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import IO, Any, BinaryIO
+from typing import IO, BinaryIO
 
 import zstandard
 
 from inspector.conversations.models import Upload, UploadChunk
+from inspector.conversations.stretch import Stretch
 from inspector.formats.reading import LogFile
 from inspector.projects.sealing import seal, unseal
 
@@ -27,12 +28,18 @@ def discard(upload: Upload) -> None:
 
 
 def pending_files(upload: Upload) -> list[LogFile]:
+    """They are decrypted as they are read, and never reach a disk."""
+
     @lru_cache(maxsize=2)
     def chunk(number: int) -> bytes:
         return zstandard.decompress(unseal(bytes(upload.chunks.get(number=number).sealed)))
 
+    def read_at(position: int, most: int) -> bytes:
+        number, offset = divmod(position, CHUNK_BYTES)
+        return chunk(number)[offset : offset + most]
+
     def open_file(start: int, size: int) -> BinaryIO:
-        return io.BufferedReader(_Stretch(chunk, start, size), 64 * 1024)
+        return io.BufferedReader(Stretch(read_at, start, size), 64 * 1024)
 
     starts = accumulate((size for _, size in upload.pending_files), initial=0)
     return [
@@ -50,30 +57,3 @@ def _chunks(files: Iterable[IO[bytes]]) -> Iterator[bytes]:
                 yield bytes(chunk)
                 chunk.clear()
     yield bytes(chunk)
-
-
-class _Stretch(io.RawIOBase):
-    """One file among the chunks. Nothing decrypted ever reaches a disk."""
-
-    def __init__(self, chunk: Any, start: int, size: int) -> None:
-        self._chunk, self._start, self._size, self._position = chunk, start, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        wanted = min(len(buffer), self._size - self._position)
-        if wanted <= 0:
-            return 0
-        number, offset = divmod(self._start + self._position, CHUNK_BYTES)
-        data = self._chunk(number)[offset : offset + wanted]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
