@@ -1,12 +1,15 @@
+from django.db.models import Exists, OuterRef, QuerySet
+
 from inspector.conversations import pending
-from inspector.conversations.analysing import analyse
+from inspector.conversations.analysing import analyse, current_version
 from inspector.conversations.deleting import delete_calls
 from inspector.conversations.importing import import_logs
-from inspector.conversations.models import Upload
+from inspector.conversations.models import AnalysisVersion, StoredCall, Upload
 from inspector.jobs.handlers import handler
 from inspector.jobs.lifecycle import enqueue
 from inspector.jobs.locks import project_lock
 from inspector.jobs.models import Job
+from inspector.projects.models import Project
 
 
 def _end_import(job: Job) -> None:
@@ -21,7 +24,14 @@ def run_import(job: Job) -> None:
     import_logs(job.upload, pending.pending_files(job.upload), job.report)
 
 
-@handler("analyse", queue="imports", repeatable=True)
+def _behind_in_analysis() -> QuerySet[Project]:
+    """After a killed `ingest`, an upgrade or a change of model facts."""
+    unanalysed = StoredCall.objects.filter(project=OuterRef("pk"), analysed=False)
+    outdated = AnalysisVersion.objects.filter(project=OuterRef("pk")).exclude(version=current_version())
+    return Project.objects.filter(Exists(unanalysed) | Exists(outdated))
+
+
+@handler("analyse", queue="imports", repeatable=True, due=_behind_in_analysis)
 def run_analysis(job: Job) -> None:
     with project_lock(job.project):
         analyse(job.project, lambda done, total: job.report(done, total, "Analysing"))

@@ -1,13 +1,15 @@
 """The kinds of job. Each app registers its own in its `tasks.py`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from inspector.jobs.models import Job
+from inspector.projects.models import Project
 
 Queue = Literal["imports", "live"]
 JobFunction = Callable[[Job], None]
+Due = Callable[[], Iterable[Project]]
 
 
 @dataclass(frozen=True)
@@ -16,22 +18,24 @@ class Handler:
     queue: Queue
     repeatable: bool
     on_end: JobFunction | None
+    due: Due | None = None
 
 
 HANDLERS: dict[str, Handler] = {}
 
 
 def handler(
-    kind: str, *, queue: Queue, repeatable: bool, on_end: JobFunction | None = None
+    kind: str, *, queue: Queue, repeatable: bool, on_end: JobFunction | None = None, due: Due | None = None
 ) -> Callable[[JobFunction], JobFunction]:
     """Register the function that runs jobs of this kind.
 
     A repeatable job starts again after its worker dies, so it must cope with its own half-finished work.
     `on_end` runs however the job ends, in the transaction that records the end, perhaps in another process.
+    `due` gives the projects that need such a job although nobody asked. Workers call it once a lease: keep it cheap.
     """
 
     def register(run: JobFunction) -> JobFunction:
-        HANDLERS[kind] = Handler(run, queue, repeatable, on_end)
+        HANDLERS[kind] = Handler(run, queue, repeatable, on_end, due)
         return run
 
     return register

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from inspector.jobs.broker import send
+from inspector.jobs.disk import disk_is_full
 from inspector.jobs.handlers import HANDLERS
 from inspector.jobs.models import Job, JobError, JobStopped, lease
 from inspector.projects.models import Project
@@ -17,6 +18,7 @@ from inspector.projects.text import storable
 logger = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
+WAITING_FOR_ROOM = "The server's disk is full. This goes on by itself once there is room."
 _running: dict[tuple[int, int], Job] = {}
 
 
@@ -55,10 +57,7 @@ def run(job_id: int) -> None:
         except JobError as error:
             _end(job, Job.State.FAILED, str(error))
         except (OperationalError, InterfaceError) as error:
-            logger.exception("The %s lost the database.", job)
-            if not connection.in_atomic_block:
-                close_old_connections()
-            abandon(job, crash=f"The database failed: {str(error).partition(chr(10))[0]}.")
+            _survive(job, error)
         except Exception as error:
             logger.exception("The %s failed.", job)
             reason = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
@@ -83,6 +82,19 @@ def abandon(job: Job, crash: str = "") -> None:
         job.unchanged().update(
             state=Job.State.QUEUED, crashes=crashes, sent_at=None, lease_until=None, done=0, stage=""
         )
+
+
+def _survive(job: Job, error: Exception) -> None:
+    """Settle a job whose database failed. If even that fails, the job's lease lapses."""
+    if not connection.in_atomic_block:
+        close_old_connections()
+    if disk_is_full(error) and HANDLERS[job.kind].repeatable:
+        logger.warning("The %s waits, because the disk is full.", job)
+        # No crash is counted, since giving up would discard an upload. It is sent again after a lease.
+        job.unchanged().update(state=Job.State.QUEUED, sent_at=Now(), lease_until=None, stage=WAITING_FOR_ROOM)
+    else:
+        logger.error("The %s lost the database.", job, exc_info=error)
+        abandon(job, crash=f"The database failed: {str(error).partition(chr(10))[0]}.")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any, Self
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from inspector.jobs import broker, lifecycle, sweeper
+from inspector.jobs import broker, lifecycle, schedule, sweeper
 from inspector.jobs.models import Heartbeat, lease
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,10 @@ class Worker:
         self.queues = sorted(set(queues))
         self._id = uuid.uuid4().hex
         self._stopping = threading.Event()
-        self._threads = [threading.Thread(target=self._keep_sweeping, name="sweeper", daemon=True)]
+        self._threads = [
+            threading.Thread(target=self._keep_sweeping, name="sweeper", daemon=True),
+            threading.Thread(target=self._keep_scheduling, name="scheduler", daemon=True),
+        ]
 
     def start(self) -> Self:
         self._threads += [threading.Thread(target=self._consumer(queue).start, daemon=True) for queue in self.queues]
@@ -90,3 +93,14 @@ class Worker:
                 in_touch = False
                 connection.close()
             self._stopping.wait(lease().total_seconds() / BEATS_PER_LEASE)
+
+    def _keep_scheduling(self) -> None:
+        """Apart from the sweeper, so that a slow question never delays a heartbeat."""
+        while not self._stopping.is_set():
+            try:
+                schedule.queue_due()
+            except (DatabaseError, OSError) as error:
+                logger.warning("The worker could not look for work that is due: %s", error)
+            finally:
+                connection.close()
+            self._stopping.wait(lease().total_seconds())

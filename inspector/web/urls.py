@@ -11,3 +11,5 @@ urlpatterns = [
     path("p/<slug:project>/logs/<int:upload>/delete/", deletion.delete_upload, name="delete-upload"),
     path("p/<slug:project>/conversations/<int:call>/delete/", deletion.delete_conversation, name="delete-conversation"),
 ]
+
+handler500 = "inspector.web.errors.server_error"
