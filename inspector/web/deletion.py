@@ -12,6 +12,7 @@ from inspector.experiments.copies import copies_of
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.models import Project
+from inspector.reviews.reviewing import reviews_quoting
 
 
 @needs(Permission.EDIT)
@@ -41,7 +42,8 @@ def delete_conversation(request: HttpRequest, project: Project, call: int) -> Ht
 
 
 def _confirm(request: HttpRequest, project: Project, what: str, call_ids: list[int], shared: int = 0) -> HttpResponse:
-    context = {"what": what, "calls": len(call_ids), "shared": shared, "copies": copies_of(project, call_ids)}
+    copies = copies_of(project, call_ids) + reviews_quoting(project, call_ids)
+    context = {"what": what, "calls": len(call_ids), "shared": shared, "copies": copies}
     return render(request, "conversations/delete.html", context)
 
 

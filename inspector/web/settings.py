@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "inspector.projects",
     "inspector.conversations",
     "inspector.experiments",
+    "inspector.reviews",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

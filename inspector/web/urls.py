@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("inspector.projects.urls")),
     path("", include("inspector.experiments.urls")),
     path("p/<slug:project>/", include("inspector.conversations.urls")),
+    path("p/<slug:project>/", include("inspector.reviews.urls")),
     path("p/<slug:project>/logs/<int:upload>/delete/", deletion.delete_upload, name="delete-upload"),
     path("p/<slug:project>/conversations/<int:call>/delete/", deletion.delete_conversation, name="delete-conversation"),
 ]

@@ -1,0 +1,126 @@
+"""The checks by which `analyze` fails a CI job."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.figures import counted, dollars
+from inspector.engine.fixes.bill import bill
+from inspector.engine.jsondata import Json
+from inspector.engine.layouts.baseline import Baseline, BaselineError, read_baseline
+from inspector.engine.layouts.drift import Check, check
+
+_MOST_BASELINE_BYTES = 2_000_000
+_MOST_DRIFTS = 20
+
+
+@dataclass
+class Gate:
+    name: str
+    passed: bool
+    summary: str
+    details: list[str] = field(default_factory=list)
+    fields: Json = field(default_factory=dict)  # For the JSON report.
+
+    def to_json(self) -> Json:
+        return {"gate": self.name, "passed": self.passed, "summary": self.summary} | self.fields
+
+    def lines(self) -> Iterator[str]:
+        yield f"{'Passed' if self.passed else 'FAILED'}: {self.summary}"
+        yield from (f"   {detail}" for detail in self.details)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    gates = parser.add_argument_group("gates", "The exit status is 1 if any of these fails.")
+    gates.add_argument(
+        "--baseline",
+        action="append",
+        default=[],
+        type=_baseline_file,
+        metavar="FILE",
+        help="fail if the stable prefix or the breakpoints drift from this approved layout; may be repeated",
+    )
+    gates.add_argument(
+        "--max-avoidable",
+        type=_percent,
+        metavar="PERCENT",
+        help="fail if more than this share of the cost was avoidable",
+    )
+
+
+def run_gates(analysis: Analysis, options: argparse.Namespace) -> list[Gate]:
+    gates = [baseline_gate(analysis, name, baseline) for name, baseline in options.baseline]
+    return gates if options.max_avoidable is None else [*gates, avoidable_gate(analysis, options.max_avoidable)]
+
+
+def baseline_gate(analysis: Analysis, file: str, baseline: Baseline) -> Gate:
+    result = check(analysis, baseline)
+    drifts = [
+        {"path": drift.path, "name": drift.name or None, "code": drift.code}
+        | {"message": f"{drift.path}{f' ({drift.name})' if drift.name else ''} {drift.message}"}
+        | {"calls": len(sources), "source": sources[0]._asdict()}
+        for drift, sources in result.drifts.items()
+    ]
+    details = [
+        f"{spelled['message']}: {counted(len(sources), 'call')}, first at {sources[0].file}:{sources[0].line}."
+        for spelled, sources in zip(drifts[:_MOST_DRIFTS], result.drifts.values(), strict=False)
+    ]
+    if len(drifts) > _MOST_DRIFTS:
+        details.append(f"And {len(drifts) - _MOST_DRIFTS:,} more, listed by --json.")
+    if result.other and result.matched:
+        details.append(f"Left aside: {counted(result.other, 'call')} of other kinds of traffic.")
+    fields = {"file": file, "calls_checked": result.matched, "other_calls": result.other, "drifts": drifts}
+    return Gate(
+        "baseline", result.passed, _summary(result, file), details + result.notes, fields | {"notes": result.notes}
+    )
+
+
+def _summary(result: Check, file: str) -> str:
+    if not result.matched:
+        return f"No call in the log has tools or a system prompt like those of {file}, so nothing could be checked."
+    calls = counted(result.matched, "call")
+    return f"The layout drifted from {file}, in a check of {calls}." if result.drifts else f"{file} holds for {calls}."
+
+
+def avoidable_gate(analysis: Analysis, limit: Decimal) -> Gate:
+    verdicts = analysis.verdicts
+    cost = sum((verdict.cost or 0 for verdict in verdicts), Decimal(0))
+    avoidable = sum((verdict.avoidable or 0 for verdict in verdicts), Decimal(0))
+    fields: Json = {"limit_percent": float(limit), "avoidable_percent": None}
+    if not cost:
+        reason = "No call has prices" if bill(verdicts).unpriced else "No call was billed"
+        return Gate("max_avoidable", False, f"{reason}, so the avoidable share could not be checked.", fields=fields)
+    percent = 100 * avoidable / cost
+    about = "≈ " if any(verdict.observed is None and verdict.billed.prompt for verdict in verdicts) else ""
+    money = f"{about}{dollars(avoidable)} of {about}{dollars(cost)}"
+    passed = percent <= limit
+    side = "within" if passed else "over"
+    summary = f"{about}{percent:.1f}% of the cost was avoidable ({money}), {side} the limit of {limit}%."
+    unpriced = sum(verdict.cost is None and verdict.billed.prompt > 0 for verdict in verdicts)
+    details = [f"Not checked: {counted(unpriced, 'call')} without prices."] if unpriced else []
+    return Gate("max_avoidable", passed, summary, details, fields | {"avoidable_percent": float(percent)})
+
+
+def _baseline_file(name: str) -> tuple[str, Baseline]:
+    try:
+        with Path(name).open("rb") as file:
+            data = file.read(_MOST_BASELINE_BYTES + 1)
+        if len(data) > _MOST_BASELINE_BYTES:
+            raise BaselineError("it is too large to be a baseline.")
+        return name, read_baseline(data)
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {name}: {error.strerror}.") from None
+    except BaselineError as error:
+        raise argparse.ArgumentTypeError(f"cannot use {name}: {error}") from None
+
+
+def _percent(text: str) -> Decimal:
+    try:
+        if 0 <= (percent := Decimal(text.strip().removesuffix("%"))) <= 100:
+            return percent
+    except InvalidOperation:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100, such as 5 or 2.5.")

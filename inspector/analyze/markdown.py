@@ -1,0 +1,92 @@
+"""The report as a comment for a pull request.
+
+Whatever may come from a log stands in code, where no link, image, mention or HTML has any effect.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+
+from inspector.analyze.gates import Gate
+from inspector.engine.analysis import Analysis
+from inspector.engine.figures import counted, dollars
+from inspector.engine.findings import findings
+from inspector.engine.report import totals
+
+_MOST_FINDINGS = 8
+_LONGEST_LINE = 400
+_TITLES = {"baseline": "Baseline", "max_avoidable": "Avoidable cost"}
+
+
+def markdown_report(analysis: Analysis, skipped: int, gates: Sequence[Gate], more: Sequence[Iterable[str]]) -> str:
+    """`more` holds further paragraphs of the terminal report, as lines."""
+    failed = sum(not gate.passed for gate in gates)
+    result = f": {counted(failed, 'check')} failed" if failed else ": passed" if gates else ""
+    paragraphs = [
+        [f"### Prompt cache{result}"],
+        _totals(analysis),
+        *map(_gate, gates),
+        _findings(analysis),
+        *(_fenced(map(_shown, lines)) for lines in more),
+        [f"{counted(skipped, 'record')} could not be read. `--json` lists them."] if skipped else [],
+    ]
+    return "\n\n".join(filter(None, map("\n".join, paragraphs)))
+
+
+def _totals(analysis: Analysis) -> Iterator[str]:
+    verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
+    about = "≈ " if sums["estimated"] else ""
+    read = sum(verdict.billed.read for verdict in verdicts) / (sum(verdict.billed.prompt for verdict in verdicts) or 1)
+    priced = any(verdict.cost is not None for verdict in verdicts)
+    money = (_money(Decimal(str(sums[name])) if priced else None, about) for name in ("cost_usd", "avoidable_usd"))
+    yield from ("| Calls | Read from cache | Cost | Avoidable |", "| ---: | ---: | ---: | ---: |")
+    yield f"| {len(verdicts):,} | {about}{read:.0%} | {' | '.join(money)} |"
+    if about:
+        yield "\n≈ marks figures that rest on predictions, because some calls have no reported usage."
+    if priced and sums["unpriced_calls"]:
+        yield f"\nThe money leaves out {counted(sums['unpriced_calls'], 'call')} without prices."
+
+
+def _gate(gate: Gate) -> Iterator[str]:
+    yield f"**{_TITLES[gate.name]}: {'passed' if gate.passed else 'failed'}**\n"
+    yield from _fenced(map(_shown, [gate.summary, *gate.details]))
+
+
+def _findings(analysis: Analysis) -> Iterator[str]:
+    found = findings(analysis.verdicts)
+    yield "**Findings**\n" if found else "Nothing that could have been read was paid for again."
+    for rank, finding in enumerate(found[:_MOST_FINDINGS], 1):
+        summary, _, advice = finding.explanation
+        money = (
+            "" if finding.avoidable is None else f", {_money(finding.avoidable, '≈ ' * finding.estimated)} avoidable"
+        )
+        source = analysis.calls[finding.dearest.call].source
+        yield f"{rank}. {counted(finding.calls, 'call')}{money}. See {_code(f'{source.file}:{source.line}')}.\n"
+        yield from (f"   {line}" for line in _fenced([_shown(summary), _shown(f"Fix: {advice}")]))
+    if len(found) > _MOST_FINDINGS:
+        yield f"\n`--json` lists {counted(len(found) - _MOST_FINDINGS, 'smaller finding')} more."
+
+
+def _money(amount: Decimal | None, about: str) -> str:
+    # Two dollar signs on a line would be set as mathematics.
+    return f"{'' if amount is None else about}{dollars(amount)}".replace("$", r"\$").replace("<", r"\<")
+
+
+def _shown(text: str) -> str:
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text[:_LONGEST_LINE])
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    ticks = _ticks(shown := _shown(text), 1)
+    return f"{ticks} {shown} {ticks}"
+
+
+def _fenced(lines: Iterable[str]) -> list[str]:
+    wrapped = [part for line in lines for part in textwrap.wrap(line, 90, subsequent_indent="  ") or [""]]
+    fence = _ticks("\n".join(wrapped), 3)
+    return [f"{fence}text", *wrapped, fence]

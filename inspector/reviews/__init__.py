@@ -1,0 +1,1 @@
+"""Layouts found in the logs, reviews of changes to them, and comments."""

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.db.models.signals import post_save
+
+
+class ReviewsConfig(AppConfig):
+    name = "inspector.reviews"
+
+    def ready(self) -> None:
+        from inspector.reviews.reviewing import adopt_work
+
+        post_save.connect(adopt_work, sender=settings.AUTH_USER_MODEL)

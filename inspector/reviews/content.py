@@ -1,0 +1,90 @@
+"""What a revision holds. It is stored as JSON and outlives releases, so fields are only ever added."""
+
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from inspector.conversations.records import compress, decompress
+from inspector.engine.fixes import Saving
+from inspector.engine.jsondata import dumps, loads
+from inspector.engine.layouts.prompt import PromptLayout
+from inspector.engine.validation import Problem
+from inspector.engine.verdict import Verdict
+
+T = TypeVar("T")
+
+
+class ReviewError(Exception):
+    """The message says what cannot be done and why, in words fit for the page."""
+
+
+class ConflictError(ReviewError):
+    """Someone else got there first."""
+
+
+class Proof(Struct, frozen=True):
+    """A live run of the proposed variant beside the original, as the API reported it."""
+
+    url: str
+    calls: int
+    trials: int
+    read: tuple[int, int]
+    before: Decimal | None
+    after: Decimal | None
+    mispredicted: int = 0
+
+
+class Content(Struct, frozen=True, omit_defaults=True):
+    before: PromptLayout | None  # None for a layout that no logged traffic is like.
+    after: PromptLayout
+    source: str
+    source_url: str = ""
+    steps: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()  # Of a pasted request.
+    proofs: tuple[Proof, ...] = ()
+    notes: tuple[str, ...] = ()
+    anchors: dict[str, str] = {}  # By row key. An anchor stays with its block from one revision to the next.
+
+
+class Refusal(Struct, frozen=True):
+    problem: Problem
+    calls: int
+
+
+class Figures(Struct, frozen=True):
+    """Both sides are simulated from a cold cache."""
+
+    calls: int
+    saving: Saving
+    read: tuple[float, float]  # The share of input that is read from the cache, before and after.
+    refusals: tuple[Refusal, ...]
+
+
+def figures_of(before: list[Verdict], after: list[Verdict], saving: Saving) -> Figures:
+    """A problem that the logged call had too is not the change's doing."""
+    first: dict[str, Problem] = {}
+    calls: Counter[str] = Counter()
+    for old, new in zip(before, after, strict=True):
+        known = {problem.code for problem in old.problems}
+        brought = {problem.code: problem for problem in reversed(new.problems) if problem.code not in known}
+        first = brought | first
+        calls.update(brought.keys())
+    refusals = sorted((Refusal(first[code], n) for code, n in calls.items()), key=lambda one: one.problem.severity)
+    return Figures(len(before), saving, (_read_share(before), _read_share(after)), tuple(refusals))
+
+
+def _read_share(verdicts: Iterable[Verdict]) -> float:
+    usages = [verdict.billed for verdict in verdicts]
+    return sum(usage.read for usage in usages) / (sum(usage.prompt for usage in usages) or 1)
+
+
+def encode(value: Struct) -> bytes:
+    return compress(dumps(msgspec.to_builtins(value)))
+
+
+def decode(data: bytes | memoryview, kind: type[T]) -> T:
+    return msgspec.convert(loads(decompress(data)), kind)

@@ -1,0 +1,100 @@
+"""Turn a variant of an experiment into what a revision holds, with the simulation and the proof that it already has."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from inspector.engine.call import Call
+from inspector.engine.edits import EditError
+from inspector.engine.fixes import Saving, saving
+from inspector.engine.layouts.survey import Version, survey
+from inspector.engine.verdict import Verdict
+from inspector.experiments import outcomes
+from inspector.experiments.comparison import Comparison
+from inspector.experiments.copies import originals_of
+from inspector.experiments.models import Experiment, Variant
+from inspector.experiments.sides import NOT_READY, calls_after, calls_before
+from inspector.experiments.variants import steps_of
+from inspector.reviews.content import Content, Proof, ReviewError, figures_of
+from inspector.reviews.proposals import Proposal
+from inspector.reviews.rows import summary_of
+
+_MOST_PROOFS = 5
+
+
+@dataclass
+class _Side:
+    calls: list[Call]
+    verdicts: list[Verdict]
+
+    def call(self, call_id: int) -> Call:
+        return self.calls[call_id]
+
+    def verdict(self, call_id: int) -> Verdict:
+        return self.verdicts[call_id]
+
+    def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
+        return {}
+
+    def versions(self) -> dict[int, Version]:
+        """By call."""
+        kinds = survey(zip(self.calls, self.verdicts, strict=True), self)
+        return {call: version for versions in kinds for version in versions for call in version.calls}
+
+
+def from_variant(variant: Variant) -> Proposal:
+    experiment, steps = variant.experiment, steps_of(variant)
+    if not steps:
+        raise ReviewError("This variant changes nothing yet.")
+    try:
+        old, new, money = _simulated(variant)
+    except EditError as error:
+        raise ReviewError(str(error)) from None
+    before, after, others = _changed_versions(old, new)
+    notes = ["The calls have other layouts too. The diff shows the commonest change, and the cost covers them all."]
+    content = Content(
+        before.layout,
+        after.layout,
+        f"{variant.name} of an experiment",
+        experiment.get_absolute_url(),
+        steps=tuple(step.label for step in steps),
+        proofs=tuple(_proofs(variant)),
+        notes=tuple(notes * others),
+    )
+    return Proposal(content, experiment.call_ids, experiment.call_ids, figures_of(old.verdicts, new.verdicts, money))
+
+
+def _simulated(variant: Variant) -> tuple[_Side, _Side, Saving]:
+    experiment, edited = variant.experiment, calls_after(variant)
+    if experiment.kind == Experiment.Kind.DRAFT:
+        before = originals_of(experiment).simulated
+        after = before.simulate(edited)
+        return _Side(before.calls, before.verdicts), _Side(after.calls, after.verdicts), saving(before, after)
+    old, new = outcomes.decode(experiment.outcome), outcomes.decode(variant.outcome)
+    if not (old and new and new.saving):
+        raise ReviewError(NOT_READY)
+    return _Side(calls_before(experiment), old.verdicts), _Side(edited, new.verdicts), new.saving
+
+
+def _changed_versions(old: _Side, new: _Side) -> tuple[Version, Version, bool]:
+    """The commonest change of layout, and whether the fixed calls have other layouts besides."""
+    before, after = old.versions(), new.versions()
+    pairs = Counter((before[n].calls[0], after[n].calls[0]) for n in before.keys() & after.keys())
+    if not pairs:
+        raise ReviewError("The log does not hold the tools and system prompt of these calls.")
+
+    def rank(pair: tuple[int, int]) -> tuple[bool, int, tuple[int, int]]:
+        return bool(summary_of(before[pair[0]].layout, after[pair[1]].layout)), pairs[pair], pair
+
+    first, second = max(pairs, key=rank)
+    return before[first], after[second], len({pair[1] for pair in pairs}) > 1
+
+
+def _proofs(variant: Variant) -> Iterator[Proof]:
+    """Only of the variant as it stands."""
+    for run in variant.experiment.runs.filter(live=True).exclude(confirmed_at=None).defer("calls")[:_MOST_PROOFS]:
+        comparison = Comparison(run)
+        for tally in comparison.tallies:
+            if (tally.side.variant, tally.side.version) == (variant.pk, variant.version):
+                url, trials = run.get_absolute_url(), len(tally.costs) or run.plan.trials
+                yield Proof(url, run.plan.turns, trials, tally.read, tally.before, tally.after, comparison.mispredicted)

@@ -1,0 +1,175 @@
+"""An author is null for what was written alone, until the first account adopts it."""
+
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from inspector.conversations.models import StoredCall
+from inspector.engine.layouts.prompt import PromptLayout
+from inspector.engine.layouts.trial import BreakpointSavings
+from inspector.jobs.models import Job
+from inspector.projects.models import Project
+from inspector.reviews.content import Content, Figures, decode
+
+
+class Survey(models.Model):
+    """Derived: the state of the calls when a project's layouts were last found."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    stamp = models.CharField(max_length=100, blank=True)
+    left_out = models.PositiveIntegerField(default=0)  # Calls of kinds and versions too rare to be kept.
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Survey of project {self.pk}"
+
+
+class LayoutVersion(models.Model):
+    """Derived. Its text is its first call's, so it is deleted with that call."""
+
+    first_call = models.OneToOneField(StoredCall, models.CASCADE, primary_key=True, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="layout_versions")
+    kind = models.BigIntegerField()  # The id of the first call of its kind of traffic.
+    number = models.PositiveIntegerField()  # Within the kind, by first use.
+    title = models.CharField(max_length=800)
+    model = models.CharField(max_length=800)
+    change = models.CharField(max_length=800, blank=True)  # From the version before.
+    tools = models.PositiveIntegerField()
+    tokens = models.BigIntegerField()
+    breakpoints = models.PositiveIntegerField()
+    volatile = models.PositiveIntegerField()
+    calls = models.PositiveIntegerField()
+    conversations = models.PositiveIntegerField()
+    started = models.DateTimeField(null=True)
+    ended = models.DateTimeField(null=True)
+    call_ids = models.JSONField()
+    stored_layout = models.BinaryField()
+    stored_savings = models.BinaryField(null=True)
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")  # Works out the savings.
+
+    def __str__(self) -> str:
+        return f"Version {self.number} of {self.title}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("layout", kwargs={"project": self.project.slug, "call": self.pk})
+
+    @cached_property
+    def layout(self) -> PromptLayout:
+        return decode(self.stored_layout, PromptLayout)
+
+    @cached_property
+    def savings(self) -> BreakpointSavings | None:
+        return decode(self.stored_savings, BreakpointSavings) if self.stored_savings else None
+
+
+class Review(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open", "In review"
+        CHANGES = "changes", "Changes requested"
+        APPROVED = "approved", "Approved"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="reviews")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    reviewers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="+")
+    closed = models.BooleanField(default=False)
+    version = models.PositiveIntegerField(default=1)  # Raised by each edit of the four fields above.
+    latest = models.PositiveIntegerField(default=0)  # The number of its latest revision.
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)  # Of that revision.
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("review", kwargs={"project": self.project.slug, "review": self.pk})
+
+
+class Revision(models.Model):
+    """What was proposed. It owns its text, and never changes."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    call_ids = models.JSONField()  # The logged calls that it is priced on.
+    quoted_ids = models.JSONField()  # The logged calls whose tools and system prompt it may hold.
+    stored_content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "number"], name="one_revision_per_number")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+    def get_absolute_url(self) -> str:
+        arguments = {"project": self.review.project.slug, "review": self.review_id, "revision": self.number}
+        return reverse("revision", kwargs=arguments)
+
+    @cached_property
+    def content(self) -> Content:
+        return decode(self.stored_content, Content)
+
+
+class Estimate(models.Model):
+    """A revision's simulation on logged traffic. Its figures are written once."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True, related_name="estimate")
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+    stored_figures = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return f"Estimate of revision {self.pk}"
+
+    @cached_property
+    def figures(self) -> Figures | None:
+        return decode(self.stored_figures, Figures) if self.stored_figures else None
+
+
+class Decision(models.Model):
+    """A person's latest decision is the one that counts, and only on the revision that they saw."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="decisions")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    approves = models.BooleanField()
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return "Approved" if self.approves else "Requested changes"
+
+
+class Thread(models.Model):
+    """Comments on a call, or on a row of a revision."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="threads")
+    call = models.ForeignKey(StoredCall, models.CASCADE, null=True, related_name="threads")
+    revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="threads")
+    anchor = models.CharField(max_length=20, blank=True)
+    path = models.CharField(max_length=40, blank=True)  # Where the block stood in that revision.
+    digest = models.CharField(max_length=40, blank=True)  # And what it was.
+    resolved = models.BooleanField(default=False)
+    resolved_by = models.CharField(max_length=150, blank=True)
+
+    def __str__(self) -> str:
+        return f"Thread {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        page = self.revision.review if self.revision else self.call
+        assert page
+        return f"{page.get_absolute_url()}#thread-{self.pk}"
+
+
+class Comment(models.Model):
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="comments")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    text = models.TextField()
+    version = models.PositiveIntegerField(default=1)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Comment {self.pk}"

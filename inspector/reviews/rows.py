@@ -1,0 +1,77 @@
+"""The rows of a revision's diff, and the anchors by which comments follow them into later revisions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.conversations.diff import Line, blocks_diff, text_diff
+from inspector.engine.jsondata import digest, dumps
+from inspector.engine.layouts.pairing import Pair, counterparts, pairs_of
+from inspector.engine.layouts.prompt import PromptLayout
+from inspector.engine.layouts.trial import HISTORY
+from inspector.reviews.content import Content
+
+MODEL = "model"
+_MOST_CHANGES_NAMED = 3
+
+
+@dataclass
+class Row:
+    """A block, the model, or the breakpoint in `messages`."""
+
+    key: str  # Unique within a revision.
+    path: str
+    label: str
+    changes: list[str]
+    pair: Pair | None = None
+    values: tuple[str, str] = ("", "")  # Before and after, for a row that is no block.
+    anchor: str = ""
+
+    @property
+    def digest(self) -> str:
+        """Differs when a later revision proposes something else here."""
+        after = self.pair.after if self.pair else None
+        return digest(dumps([after.block.key, after.ttl] if after else self.values[1])).hex()
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        if self.pair is None:
+            return text_diff(*self.values) if self.changes else []
+        old, new = (item and item.block for item in self.pair[:2])
+        if old and new:
+            return blocks_diff(old, new, 80) if self.pair.edited else []
+        return blocks_diff(old, new, 12)
+
+
+def rows_between(before: PromptLayout | None, after: PromptLayout) -> list[Row]:
+    old = before or PromptLayout(after.model)
+    rows = [Row(MODEL, MODEL, after.model, ["changed"] * (old.model != after.model), values=(old.model, after.model))]
+    for pair in pairs_of(old, after):
+        key = pair.item.path if pair.after else f"removed {pair.item.path}"
+        rows.append(Row(key, pair.item.path, pair.item.label, pair.changes, pair))
+    if old.shuffled != after.shuffled:
+        orders = ("The order of the tools varies", "The tools have one fixed order")[:: 1 if old.shuffled else -1]
+        rows.insert(1, Row("order", "tools", orders[1], ["order changed"], values=(orders[0], orders[1])))
+    was, now = (f"Breakpoint: {one.history}" if one.history else "No breakpoint" for one in (old, after))
+    return [*rows, Row(HISTORY, HISTORY, now, ["breakpoint changed"] * (was != now), values=(was, now))]
+
+
+def rows_of(content: Content) -> list[Row]:
+    rows = rows_between(content.before, content.after)
+    for row in rows:
+        row.anchor = content.anchors.get(row.key, row.key)
+    return rows
+
+
+def anchors_for(content: Content, number: int, previous: Content | None) -> dict[str, str]:
+    """A block takes over the anchor of its counterpart in the previous revision, or gets a new one."""
+    new = [(row.key, row.pair.item) for row in rows_between(content.before, content.after) if row.pair]
+    old = [(row.anchor, row.pair.item) for row in rows_of(previous) if row.pair] if previous else []
+    found = counterparts([item for _, item in old], [item for _, item in new])
+    return {key: old[found[n]][0] if n in found else f"{number}-{n}" for n, (key, _) in enumerate(new)}
+
+
+def summary_of(before: PromptLayout, after: PromptLayout) -> str:
+    """It names no tool and quotes no text, since `before` may be deleted while this stays."""
+    changes = [f"{row.path} {', '.join(row.changes)}" for row in rows_between(before, after) if row.changes]
+    more = len(changes) - _MOST_CHANGES_NAMED
+    return "; ".join(changes[:_MOST_CHANGES_NAMED]) + (f"; and {more:,} more" if more > 0 else "")

@@ -1,0 +1,77 @@
+"""A revision as its page shows it: rows with their comments, and who has decided what."""
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import F
+
+from inspector.reviews.models import Decision, Review, Revision
+from inspector.reviews.reviewing import state_of
+from inspector.reviews.rows import Row, rows_of
+from inspector.reviews.threads import Discussion, discussions
+
+_LONGEST_OPEN_RUN = 3
+
+
+class Run(NamedTuple):
+    folded: bool
+    rows: list[tuple[Row, list[Discussion]]]
+
+
+class Standing(NamedTuple):
+    person: User | None
+    decision: Decision | None  # Their latest, up to the revision that is shown.
+    stale: bool = False
+
+
+class Sheet:
+    def __init__(self, revision: Revision) -> None:
+        self.revision, self.review = revision, revision.review
+        self.rows = rows_of(revision.content)
+        self.discussions = discussions(revision__review=self.review, revision__number__lte=revision.number)
+
+    @property
+    def runs(self) -> list[Run]:
+        """Rows without a change or a comment are folded where there are many."""
+        by_anchor = defaultdict(list)
+        for discussion in self.discussions:
+            by_anchor[discussion.thread.anchor].append(discussion)
+        rows = [(row, by_anchor[row.anchor]) for row in self.rows]
+        quiet = groupby(rows, lambda one: one[0].path.startswith("tools[") and not (one[0].changes or one[1]))
+        runs = [(is_quiet, list(run)) for is_quiet, run in quiet]
+        return [Run(is_quiet and len(run) > _LONGEST_OPEN_RUN, run) for is_quiet, run in runs]
+
+    @property
+    def outdated(self) -> list[Discussion]:
+        """Those whose block is not in this revision."""
+        anchors = {row.anchor for row in self.rows}
+        return [discussion for discussion in self.discussions if discussion.thread.anchor not in anchors]
+
+    @property
+    def changed(self) -> int:
+        return sum(bool(row.changes) for row in self.rows)
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        found = Decision.objects.filter(revision__review=self.review, revision__number__lte=self.revision.number)
+        return list(found.select_related("author").annotate(on=F("revision__number")).order_by("pk"))
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        people = {user.pk: Standing(user, None) for user in self.review.reviewers.order_by("username")}
+        for decision in self.decisions:
+            people[decision.author_id or 0] = Standing(
+                decision.author, decision, decision.revision_id != self.revision.pk
+            )
+        return list(people.values())
+
+    @property
+    def state(self) -> Review.State:
+        return state_of([one.decision for one in self.standings if one.decision and not one.stale])
+
+    @property
+    def numbers(self) -> range:
+        return range(1, self.review.latest + 1)

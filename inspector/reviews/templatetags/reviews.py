@@ -1,0 +1,43 @@
+"""Markdown, and what reviews add to other apps' pages."""
+
+from typing import Any
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from inspector.projects.access import user_of
+from inspector.reviews import threads
+from inspector.reviews.reviewing import inbox
+
+register = template.Library()
+# An image would make every reader's browser call its host, and a heading would break the page's outline.
+_parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "heading", "lheading"])
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """Raw HTML stays text, and the parser refuses links that run code."""
+    tokens = _parser.parse(text)
+    _tame(tokens)
+    return mark_safe(_parser.renderer.render(tokens, _parser.options, {}))
+
+
+def _tame(tokens: list[Token]) -> None:
+    for token in tokens:
+        token.attrs.pop("style", None)  # A table's alignment, which the content security policy forbids.
+        if token.type == "link_open":
+            token.attrs["rel"] = "nofollow noopener noreferrer"
+        _tame(token.children or [])
+
+
+@register.simple_tag(takes_context=True)
+def inbox_count(context: template.Context) -> int:
+    return inbox(context["project"], user_of(context["request"])).count()
+
+
+@register.inclusion_tag("reviews/_call_comments.html", takes_context=True)
+def call_comments(context: template.Context, call_id: int) -> dict[str, Any]:
+    shared = {name: context.get(name) for name in ("project", "may", "user")}
+    return shared | {"call_id": call_id, "discussions": threads.discussions(project=context["project"], call=call_id)}

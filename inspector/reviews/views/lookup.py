@@ -1,0 +1,17 @@
+"""Fetch what a URL names within its project, or answer 404."""
+
+from django.shortcuts import get_object_or_404
+
+from inspector.projects.models import Project
+from inspector.reviews.models import Review, Revision
+
+
+def review_in(project: Project, review: int) -> Review:
+    return get_object_or_404(project.reviews.select_related("author"), pk=review)
+
+
+def revision_in(project: Project, review: int, number: int | None) -> Revision:
+    """The latest, without a number."""
+    found = review_in(project, review)
+    revisions = found.revisions.select_related("author", "estimate__job").defer("call_ids", "quoted_ids")
+    return get_object_or_404(revisions, number=found.latest if number is None else number)

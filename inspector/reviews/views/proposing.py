@@ -1,0 +1,128 @@
+"""The forms that open, revise, edit and delete a review. One that is refused comes back with what was typed."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from inspector.experiments.models import Variant
+from inspector.experiments.variants import steps_of
+from inspector.projects.access import Permission, may, needs, user_of
+from inspector.projects.activity import ActivityKind, record_activity
+from inspector.projects.models import Project
+from inspector.reviews import reviewing, surveying
+from inspector.reviews.content import ConflictError, ReviewError
+from inspector.reviews.forms import AboutForm, EditForm, ProposalForm
+from inspector.reviews.from_experiment import from_variant
+from inspector.reviews.proposals import Proposal
+from inspector.reviews.views.lookup import review_in
+
+form_page = require_http_methods(["GET", "HEAD", "POST"])
+_MOST_OPEN_REVIEWS = 20
+
+
+@needs(Permission.EDIT)
+@form_page
+def new(request: HttpRequest, project: Project) -> HttpResponse:
+    about, source = _about(request, project), ProposalForm(project, _posted(request), initial=request.GET.dict())
+    context: dict[str, Any] = {"about": about, "source": source, "job": surveying.refresh(project).job}
+    if about.is_valid() and source.is_valid():
+        try:
+            return redirect(reviewing.open_review(project, user_of(request), source.proposal(), **about.cleaned_data))
+        except ReviewError as error:
+            context["problem"] = error
+    return _form(request, "reviews/new.html", context)
+
+
+@needs(Permission.EDIT)
+@form_page
+def from_experiment(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
+    """Opens a review, or adds a revision to the one that the button names."""
+    found = get_object_or_404(Variant.objects.defer("rewritten"), pk=variant, experiment__project=project)
+    steps = [step.label.replace("`", "") for step in steps_of(found)]
+    review, _, seen = request.POST.get("revise", "").partition(":")
+    about = _about(request, project, bound=not review, title=steps[0][:200] if steps else "")
+    reviews = project.reviews.filter(closed=False).order_by("-updated_at")[:_MOST_OPEN_REVIEWS]
+    context: dict[str, Any] = {"about": about, "variant": found, "steps": steps, "reviews": reviews}
+    try:
+        if review:
+            target = review_in(project, _number(review))
+            reviewing.revise(target, user_of(request), _as_seen(request, found), _number(seen))
+            return redirect(target)
+        if about.is_valid():
+            return redirect(
+                reviewing.open_review(project, user_of(request), _as_seen(request, found), **about.cleaned_data)
+            )
+    except ReviewError as error:
+        context["problem"] = error
+    return _form(request, "reviews/new.html", context)
+
+
+def _as_seen(request: HttpRequest, variant: Variant) -> Proposal:
+    if _number(request.POST.get("seen", "")) != variant.version:
+        raise ConflictError("The variant was changed meanwhile. Check its steps, and send this again.")
+    return from_variant(variant)
+
+
+@needs(Permission.EDIT)
+@form_page
+def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
+    found, source = review_in(project, review), ProposalForm(project, _posted(request))
+    context: dict[str, Any] = {"review": found, "source": source, "job": surveying.refresh(project).job}
+    if source.is_valid():
+        try:
+            reviewing.revise(found, user_of(request), source.proposal(), _number(request.POST.get("seen", "")))
+            return redirect(found)
+        except ReviewError as error:
+            context["problem"] = error
+    return _form(request, "reviews/revise.html", context)
+
+
+@needs(Permission.EDIT)
+@form_page
+def edit(request: HttpRequest, project: Project, review: int) -> HttpResponse:
+    found = review_in(project, review)
+    initial = forms.model_to_dict(found, ["title", "description", "reviewers", "closed", "version"])
+    about = EditForm(project, found.author_id, _posted(request), initial=initial)
+    context: dict[str, Any] = {"review": found, "about": about}
+    if about.is_valid():
+        try:
+            reviewing.edit(found, about.cleaned_data.pop("version"), **about.cleaned_data)
+            return redirect(found)
+        except ReviewError as error:
+            context["problem"] = error
+    return _form(request, "reviews/edit.html", context)
+
+
+@needs(Permission.EDIT)
+@form_page
+def delete(request: HttpRequest, project: Project, review: int) -> HttpResponse:
+    found, user = review_in(project, review), user_of(request)
+    if not (may(request, Permission.MANAGE) or found.author == user):
+        messages.error(request, "Only its author or an owner can delete a review. You can close it.")
+        return redirect(found)
+    if request.method != "POST":
+        return render(request, "reviews/delete.html", {"review": found})
+    found.delete()
+    record_activity(project, user, ActivityKind.DELETION, f"Deleted review {review}")
+    return redirect("reviews", project.slug)
+
+
+def _about(request: HttpRequest, project: Project, *, bound: bool = True, **initial: str) -> AboutForm:
+    return AboutForm(project, request.user.pk, _posted(request) if bound else None, initial=initial)
+
+
+def _posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 18 else -1
+
+
+def _form(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    status = 409 if isinstance(context.get("problem"), ConflictError) else 400 if request.method == "POST" else 200
+    return render(request, template, context, status=status)

@@ -1,0 +1,107 @@
+"""The list of reviews, and the page of one."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from inspector.jobs.lifecycle import enqueue
+from inspector.jobs.models import worker_alive
+from inspector.projects.access import Permission, needs, user_of
+from inspector.projects.models import Project
+from inspector.reviews import reviewing
+from inspector.reviews.content import ReviewError
+from inspector.reviews.forms import DecisionForm
+from inspector.reviews.models import Revision
+from inspector.reviews.sheet import Sheet
+from inspector.reviews.views.lookup import revision_in
+
+_REVIEWS_A_PAGE = 30
+
+
+@needs(Permission.READ)
+@require_safe
+def listing(request: HttpRequest, project: Project) -> HttpResponse:
+    unresolved = Count("revisions__threads", filter=Q(revisions__threads__resolved=False))
+    waiting, every = (
+        reviews.select_related("author").defer("description").annotate(unresolved=unresolved).order_by("-updated_at")
+        for reviews in (reviewing.inbox(project, user_of(request)), project.reviews.all())
+    )
+    page = Paginator(every, _REVIEWS_A_PAGE).get_page(request.GET.get("page"))
+    return render(request, "reviews/list.html", {"waiting": waiting[:_REVIEWS_A_PAGE], "page": page})
+
+
+@needs(Permission.READ)
+@require_safe
+def show(request: HttpRequest, project: Project, review: int, revision: int | None = None) -> HttpResponse:
+    return _page(request, revision_in(project, review, revision), DecisionForm())
+
+
+def _page(request: HttpRequest, revision: Revision, form: DecisionForm, problem: str = "") -> HttpResponse:
+    context = _cost(revision) | {
+        "review": revision.review,
+        "sheet": Sheet(revision),
+        "blocker": reviewing.decision_blocker(revision, user_of(request)),
+        "form": form,
+        "problem": problem,
+    }
+    return render(request, "reviews/review.html", context, status=400 if problem else 200)
+
+
+@needs(Permission.READ)
+@require_safe
+def cost(request: HttpRequest, project: Project, review: int, revision: int) -> HttpResponse:
+    return render(request, "reviews/_cost.html", _cost(revision_in(project, review, revision)))
+
+
+def _cost(revision: Revision) -> dict[str, object]:
+    job = None if revision.estimate.figures else revision.estimate.job
+    return {
+        "revision": revision,
+        "content": revision.content,
+        "figures": revision.estimate.figures,
+        "job": job,
+        "no_worker": bool(job and job.is_active and not worker_alive("imports")),
+    }
+
+
+@needs(Permission.EDIT)
+@require_POST
+def estimate_again(request: HttpRequest, project: Project, review: int, revision: int) -> HttpResponse:
+    found = revision_in(project, review, revision)
+    estimate = found.estimate
+    if estimate.job and not (estimate.job.is_active or estimate.figures):
+        with transaction.atomic():
+            estimate.job = enqueue(project, "estimate")
+            estimate.save(update_fields=["job"])
+    return redirect(found)
+
+
+@needs(Permission.COMMENT)
+@require_POST
+def decide(request: HttpRequest, project: Project, review: int, revision: int) -> HttpResponse:
+    found, form = revision_in(project, review, revision), DecisionForm(request.POST)
+    if not form.is_valid():
+        return _page(request, found, form, "Choose a decision, and keep the note under 10,000 characters.")
+    try:
+        approves = form.cleaned_data["decision"] == "approve"
+        reviewing.decide(found, user_of(request), approves=approves, note=form.cleaned_data["note"])
+    except ReviewError as error:
+        return _page(request, revision_in(project, review, None), form, f"Your decision was not recorded. {error}")
+    return redirect(found.review)
+
+
+@needs(Permission.READ)
+@require_safe
+def baseline(request: HttpRequest, project: Project, review: int, revision: int) -> HttpResponse:
+    found = revision_in(project, review, revision)
+    try:
+        data = reviewing.baseline_for(found).to_bytes()
+    except ReviewError as error:
+        messages.error(request, str(error))
+        return redirect(found)
+    headers = {"Content-Disposition": 'attachment; filename="prompt-baseline.json"'}
+    return HttpResponse(data, content_type="application/json", headers=headers)

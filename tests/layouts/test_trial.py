@@ -1,0 +1,76 @@
+"""A layout tried on logged calls must cost what real traffic of that layout costs."""
+
+from itertools import permutations
+
+import pytest
+
+from inspector.engine.layouts.pairing import pairs_of
+from inspector.engine.layouts.pasted import with_variations
+from inspector.engine.layouts.survey import sized
+from inspector.engine.layouts.trial import breakpoint_savings, rewritten
+from tests.engine.bodies import HOUR, MARK, text
+from tests.layouts.traffic import POLICY, TONE, TOOLS, analysis, body, chats, described, layout, with_clock
+
+
+def clock_last(chat, turn):
+    return [text(POLICY) | MARK, f"{TONE}\nCurrent time: 2026-12-01 09:{chat:02}:{turn:02}"]
+
+
+LAYOUTS = {
+    "steady": {},
+    "clock": {"system": with_clock},
+    "clock last": {"system": clock_last},
+    "more tools": {"tools": [described("escalate"), *TOOLS]},
+    "shuffled": {"tools": lambda chat, turn: list(list(permutations(TOOLS))[4 * chat + turn])},
+    "an hour": {"mark": HOUR, "last": HOUR},
+    "unmarked": {"mark": {}, "last": {}},
+    "automatic": {"mark": {}, "last": {}, "cache_control": {"type": "ephemeral"}},
+    "another model": {"model": "claude-sonnet-5-5"},
+}
+
+
+def cost_under(logged, before, after):
+    return float(logged.simulate(rewritten(logged, before, after)).input_cost)
+
+
+@pytest.mark.parametrize("old", LAYOUTS)
+def test_every_change_between_these_layouts_is_priced_like_the_real_thing(old):
+    logged, before = analysis(chats(**LAYOUTS[old])), layout(chats(**LAYOUTS[old]))
+    for new, parts in LAYOUTS.items():
+        real = chats(**parts)
+        assert cost_under(logged, before, layout(real)) == pytest.approx(float(analysis(real).input_cost), 0.02), new
+
+
+@pytest.mark.parametrize("old", ["steady", "clock"])
+@pytest.mark.parametrize("new", ["steady", "clock", "clock last"])
+def test_a_clock_in_a_pasted_request_keeps_ticking(old, new):
+    logged, before, real = analysis(chats(**LAYOUTS[old])), layout(chats(**LAYOUTS[old])), chats(**LAYOUTS[new])
+    pasted = with_variations(sized(analysis(real[5:6]).calls[0]), before)
+    assert cost_under(logged, before, pasted) == pytest.approx(float(analysis(real).input_cost), 0.02)
+
+
+def test_a_breakpoint_saves_what_the_calls_would_cost_without_it():
+    savings = breakpoint_savings(analysis(chats()), layout(chats()))
+    assert savings.saved["messages"] == analysis(chats(last={})).input_cost - savings.cost > 0
+    assert savings.saved["system[1]"] > savings.saved["tools[3]"] == 0
+    assert savings.uncached == analysis(chats(mark={}, last={})).input_cost
+
+
+def test_a_breakpoint_behind_a_clock_costs_money():
+    bodies = chats(system=with_clock)
+    assert breakpoint_savings(analysis(bodies), layout(bodies)).saved["messages"] < 0
+
+
+def test_blocks_are_paired_by_name_and_likeness():
+    tools = [TOOLS[1], TOOLS[0], TOOLS[3] | {"description": "Order again."}, described("escalate")]
+    after = layout([body(tools=tools, system=["Greet first.", POLICY + "No more.", TONE], mark=HOUR)])
+    changes = {(pair.item.name or pair.item.path, *pair.changes) for pair in pairs_of(layout(chats()), after)}
+    assert changes - {("track",), ("refund",), ("track", "moved"), ("refund", "moved")} == {
+        ("cancel", "removed"),
+        ("reorder", "edited", "breakpoint removed"),
+        ("escalate", "added"),
+        ("system[0]", "added"),
+        ("system[1]", "edited"),
+        ("system[2]", "breakpoint 5m → 1h"),
+    }
+    assert sum("moved" in change for change in changes) == 1
