@@ -18,6 +18,9 @@ from inspector.engine.verdict import Verdict
 from inspector.experiments.models import Attempt, Run
 from inspector.experiments.plan import Send, Side
 
+# A smaller share of the cost is no difference: the sides' fresh prefixes alone can differ by a few tokens.
+EVEN = Decimal("0.005")
+
 
 @dataclass
 class Result:
@@ -77,8 +80,7 @@ class Tally:
 
     @property
     def is_even(self) -> bool:
-        """The sides' fresh prefixes alone can differ by a few tokens."""
-        return abs(self.share) < 0.005
+        return abs(self.share) < EVEN
 
 
 class Comparison:
@@ -124,4 +126,4 @@ class Comparison:
 
 
 def _cost(pairs: list[tuple[Verdict, Verdict]], side: int) -> Decimal:
-    return sum((pair[side].input_cost or 0 for pair in pairs), Decimal(0))
+    return sum((pair[side].input_cost or Decimal(0) for pair in pairs), Decimal(0))

@@ -11,14 +11,21 @@ from inspector.engine.request import SECTIONS, block_path
 
 def differences(before: Call, after: Call) -> Iterator[Difference]:
     old, new = Prefix(before), Prefix(after)
-    for name, spell in (("settings", _settings), ("betas", _betas), ("breakpoints", _breakpoints)):
+    for name, spell in (("settings", _settings), ("betas", _betas)):
         if spell(old) != spell(new):
             yield Difference(name, "changed", text_diff(spell(old), spell(new)))
+    if _marked(old) != _marked(new):
+        yield Difference("breakpoints", "changed", text_diff(_breakpoints(old), _breakpoints(new)))
     declared = {part.blocks[0].data for part in old.request.tools}
     for index, tool in enumerate(part.blocks[0] for part in new.request.tools):
         if tool.is_deferred and tool.data not in declared:
             yield Difference(block_path("tools", index), "deferred", blocks_diff(None, tool, 6))
-    yield from (found for found in request_diff(old, new) if found.path.startswith(SECTIONS))
+    instructions = {slot.path for slot in new.slots if slot.role == "system"}
+    for found in request_diff(old, new):
+        if found.what == "added" and found.path in instructions:
+            yield found._replace(what="added as a system message")
+        elif found.path.startswith(SECTIONS):
+            yield found
 
 
 def _settings(prefix: Prefix) -> str:
@@ -28,6 +35,12 @@ def _settings(prefix: Prefix) -> str:
 
 def _betas(prefix: Prefix) -> str:
     return "".join(f"{beta}\n" for beta in sorted(prefix.call.betas or ()))
+
+
+def _marked(prefix: Prefix) -> list[tuple[str, str | int]]:
+    """A message that only moved along keeps its breakpoint."""
+    slots = [(point.ttl, prefix.slots[point.slot]) for point in prefix.breakpoints]
+    return [(ttl, slot.block.key if slot.section == "messages" else slot.path) for ttl, slot in slots]
 
 
 def _breakpoints(prefix: Prefix) -> str:

@@ -11,8 +11,10 @@ from inspector.conversations.store import Store
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.edits import Edit, EditError
+from inspector.engine.edits.body import ReplaceRow, row_key
 from inspector.engine.readable import one_line, title_of
 from inspector.engine.replay import without_usage
+from inspector.engine.request import Request, Section
 from inspector.engine.trail import whole_call
 from inspector.engine.validation import Problem
 from inspector.engine.validation.thinking import binding_problems
@@ -22,6 +24,8 @@ from inspector.experiments.models import Copy, Experiment, Variant
 from inspector.experiments.packing import pack
 from inspector.experiments.steps import edits_among
 from inspector.projects.models import Project
+
+_HEADS: dict[Section, str] = {"tools": "tools", "system": "system prompt"}
 
 
 @transaction.atomic
@@ -36,7 +40,7 @@ def open_draft(project: Project, call_id: int, author: str) -> Experiment:
     untouched = project.experiments.filter(kind=Experiment.Kind.DRAFT, author=author, variants__version=1)
     if opened := next((draft for draft in untouched if draft.call_ids == ids), None):
         return opened
-    name = f"Call {verdict.turn + 1} of {one_line(title_of(call), 120)}"
+    name = f"Call {verdict.turn + 1} of “{one_line(title_of(call), 50)}”"
     experiment = project.experiments.create(kind=Experiment.Kind.DRAFT, name=name, author=author, call_ids=ids)
     Copy.objects.create(experiment=experiment, calls=pack([before or _sent_earlier(call), call]))
     experiment.variants.create(name="Edited")
@@ -81,7 +85,7 @@ class Draft:
     def call(self) -> Call:
         return self.stages[-1]
 
-    @property
+    @cached_property
     def calls(self) -> list[Call]:
         return [_stages(self.originals.calls[0], self.edits if self.variant.all_along else [])[-1], self.call]
 
@@ -97,6 +101,15 @@ class Draft:
         tolerated = self.originals.simulated.verdicts[1].problems if logged.usage else ()
         distinct = {(problem.code, problem.path): problem for problem in found if problem not in tolerated}
         return sorted(distinct.values(), key=lambda problem: problem.severity != "error")
+
+    def takeovers(self, call: Call) -> list[ReplaceRow]:
+        """The edits that would give a call the tools and the system prompt of the preceding one."""
+        own, other = call.request or Request({}), self.calls[0].request or Request({})
+        return [
+            ReplaceRow.from_other(own, other, section, f"Use the {name} of the preceding call")
+            for section, name in _HEADS.items()
+            if row_key(own, section) != row_key(other, section)
+        ]
 
     def change(self, seen: int, make: Callable[[Call], Sequence[Edit]], box: str = "") -> "Draft":
         """Add the edits that `make` gives for the call. Those from one box replace what was typed there just before."""

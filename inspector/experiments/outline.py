@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from inspector.conversations.outcomes import Outcome, outcome_of
 from inspector.engine.block import Block
 from inspector.engine.edits.blocks import breakpoint_of
 from inspector.engine.edits.rows import Place, blocks_in, item_at
@@ -22,7 +23,7 @@ _LAST_SHOWN = 4
 class Row:
     order: int
     path: str
-    section: str
+    status: str
     kind: str
     preview: str
     tokens: int | None  # None for a block that does not reach the model.
@@ -53,12 +54,13 @@ class Outline:
         prefix, verdict = draft.prediction.prefix(1), draft.prediction.verdicts[1]
         self._sizes = draft.prediction.sizes(prefix, 1)
         self._slots = {slot.path: number for number, slot in enumerate(prefix.slots)}
-        ends = [self.orders.get(slot.path, -1) for slot in prefix.slots]
-        # The last row that is read, and the last that is cached.
-        self.read_to = max(ends[: verdict.slots_read], default=-1)
-        self.cached_to = (
-            max(ends[: prefix.breakpoints[-1].slot + 1]) if verdict.billed.cached and prefix.breakpoints else -1
-        )
+        usage, ends = verdict.billed, [self.orders.get(slot.path, -1) for slot in prefix.slots]
+        missed = verdict.paid_again if outcome_of(verdict) is Outcome.MISS else 0
+        # The last row that each colour of the prefix map reaches.
+        self.reach = {
+            status: max(ends[: self._sizes.last_slot_within(tokens) + 1], default=-1) if tokens else -1
+            for status, tokens in (("read", usage.read), ("again", usage.read + missed), ("written", usage.cached))
+        }
 
     def rows(self, around: int = -1) -> list[Row | Fold]:
         shown = set(sorted(self._notable())[-UNFOLDED:])
@@ -81,7 +83,8 @@ class Outline:
         ttl = breakpoint_of(item_at(self._request, place))
         kind, preview = self._described(place, block)
         tokens, edited = self._tokens(place), block.data not in self._logged
-        return Row(order, place.path, place.section, kind, preview, tokens, ttl, block.takes_marker, edited)
+        status = next((status for status, last in self.reach.items() if order <= last), "")
+        return Row(order, place.path, status, kind, preview, tokens, ttl, block.takes_marker, edited)
 
     def _notable(self) -> Iterator[int]:
         verdict = self._draft.prediction.verdicts[1]

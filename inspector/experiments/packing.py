@@ -41,4 +41,7 @@ def unpack(data: bytes | memoryview) -> list[Call]:
             parts[spelled] = records.decode_part(stored, blocks.__getitem__)
         return parts[spelled]
 
-    return [records.decode_call(records.read_record(record), *when, part) for record, *when in packed.calls]
+    return [
+        records.decode_call(records.read_record(data), started, timeline, part)
+        for data, started, timeline in packed.calls
+    ]

@@ -39,8 +39,9 @@ class Proposal:
 
 def proposal_of(variant: Variant) -> Proposal:
     """Raises `EditError` while the variant waits for its simulation."""
-    experiment = variant.experiment
+    experiment = Experiment.objects.get(pk=variant.experiment_id)
     before, after = calls_before(experiment), calls_after(variant)
+    saved: Saving | None
     if experiment.kind == Experiment.Kind.DRAFT:
         draft = Draft(experiment, variant)
         focus, saved = 1, saving(draft.originals.simulated, draft.prediction)

@@ -8,6 +8,7 @@ from inspector.engine.request import Request
 from tests.support.stand_in_cache import PrefixCache
 
 MODEL = "claude-opus-5-5"
+KEY = "dummy-key-for-the-stand-in"
 START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 MARK = {"cache_control": {"type": "ephemeral"}}
 POLICY = "".join(

@@ -6,10 +6,10 @@ from typing import Any
 
 from inspector.engine.call import Call
 from inspector.engine.edits.edit import BaseEdit
-from inspector.engine.edits.rows import message_of
+from inspector.engine.edits.rows import Place, item_of, message_of, with_row
 from inspector.engine.edits.targets import Turn
-from inspector.engine.jsondata import Json, as_dict, dumps, loads
-from inspector.engine.request import Request
+from inspector.engine.jsondata import Json, as_dict, dumps, key_of, loads
+from inspector.engine.request import Request, Section
 
 DEFAULT_VERSION = "2023-06-01"
 
@@ -36,6 +36,28 @@ class SpliceMessages(BaseEdit, frozen=True):
         inserted = [message_of(loads(text)) for text in self.inserted]
         messages = (*request.messages[:start], *inserted, *request.messages[end:])
         return replace(request, settings=request.settings | {"messages": []}, messages=messages)
+
+
+class ReplaceRow(BaseEdit, frozen=True):
+    """All of `tools` or `system`, in the calls that have the same as the one on which this was made."""
+
+    section: Section
+    key: int
+    items: tuple[str, ...]  # Each as JSON text.
+
+    @staticmethod
+    def from_other(request: Request, other: Request, section: Section, label: str) -> "ReplaceRow":
+        items = tuple(dumps(part.to_json()).decode() for part in other.section(section))
+        return ReplaceRow(section, row_key(request, section), items, label=label)
+
+    def rewrite(self, request: Request) -> Request | None:
+        if row_key(request, self.section) != self.key:
+            return None
+        return with_row(request, Place(self.section, 0, 0), [item_of(loads(item)) for item in self.items])
+
+
+def row_key(request: Request, section: Section) -> int:
+    return key_of([part.blocks[0].key for part in request.section(section)])
 
 
 class SetSetting(BaseEdit, frozen=True):

@@ -109,7 +109,7 @@ def message_of(value: Any) -> Part:
     return _part("messages", dumps(value))
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _part(section: Section, data: bytes) -> Part:
     """Remembered, so that the calls which get the same edit share its block, and its size is estimated once."""
     return Request.from_json({section: [loads(data)]}).section(section)[0]

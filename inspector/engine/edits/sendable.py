@@ -52,7 +52,8 @@ def with_fresh_prefix(call: Call, nonce: str) -> Call:
 
 def has_bound_thinking(call: Call) -> bool:
     """Whether a change to the start of the prompt would invalidate thinking that the call carries."""
-    spoiled = call.model.thinking.prefix_check != "none" or Loss.THINKING in call.lost
+    is_retired = not call.model.known and call.model.tokenizer is not None  # Those predate the check.
+    spoiled = Loss.THINKING in call.lost or not (is_retired or call.model.thinking.prefix_check == "none")
     return spoiled and any(block.is_thinking for _, block in blocks_in(call.request or Request({}), ["messages"]))
 
 

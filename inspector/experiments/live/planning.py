@@ -2,9 +2,11 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import pairwise
 
 import msgspec
+from django.utils import timezone
 
 from inspector.engine.cache import LIFETIME
 from inspector.engine.call import LOSSES, Call, Loss
@@ -22,6 +24,7 @@ from inspector.experiments.plan import Plan, Send, Side
 MOST_CALLS = 30
 MOST_TRIALS = 5
 
+_UNCONFIRMED_KEPT = timedelta(days=1)
 _DROP_THINKING = DropThinking(label="")
 _ASK_FOR_DIAGNOSTICS = SetSetting(("diagnostics",), '{"previous_message_id":null}', label="")
 
@@ -47,6 +50,7 @@ def plan_run(
     plan = Plan(
         tuple(sides), tuple(sends), tuple(_notes(every, cheap, drops_thinking)), tuple(map(printable, cautions))
     )
+    experiment.runs.filter(live=True, confirmed_at=None, created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
     stored = msgspec.json.encode(plan)
     return experiment.runs.create(live=True, stored_plan=stored, calls=pack(calls), destination=destination())
 
@@ -87,9 +91,8 @@ def _doubts(calls: list[Call]) -> Iterator[str]:
         )
     if any(map(_has_masks, calls)):
         yield "Credentials in the logged requests were masked. They are sent as [masked:…], and will not work."
-    if lost := [
-        words for loss, words in LOSSES.items() if loss is not Loss.TIMES and any(loss in call.lost for call in calls)
-    ]:
+    losses = {loss for call in calls for loss in call.lost} - {Loss.TIMES}
+    if lost := [words for loss, words in LOSSES.items() if loss in losses]:
         yield f"This is not exactly what the application sent, since the log does not keep: {', '.join(lost)}."
     if any(call.betas is None for call in calls):
         yield "The log does not show which betas were on, so none is sent beyond those that the edits need."

@@ -50,6 +50,8 @@ class Answer:
 
 def send(url: str, key: str, body: Json, headers: dict[str, str], meanwhile: Callable[[], None]) -> Answer:
     """`meanwhile` is called a few times a second, and may raise to give up on an upstream that hangs."""
+    if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
+        return Answer(State.TURNED_AWAY, "The key, the version or a beta holds characters that no header can carry.")
     future: Future[Answer] = Future()
 
     def exchange() -> None:
@@ -68,16 +70,9 @@ def send(url: str, key: str, body: Json, headers: dict[str, str], meanwhile: Cal
 def _client(url: str, key: str) -> "anthropic.Anthropic":
     import anthropic  # It takes seconds to import, and most processes never send.
 
-    class Client(anthropic.Anthropic):
-        @property
-        def default_headers(self) -> dict[str, Any]:
-            """Without those of ANTHROPIC_CUSTOM_HEADERS, which no argument turns off."""
-            json = "application/json"
-            return {"Accept": json, "Content-Type": json, "User-Agent": self.user_agent, **self.auth_headers}
-
     for name in ("anthropic", "httpx2"):  # ANTHROPIC_LOG would have them log the prompts.
         logging.getLogger(name).setLevel(logging.WARNING)
-    return Client(
+    client = anthropic.Anthropic(
         api_key=key,
         base_url=url,
         max_retries=0,
@@ -85,6 +80,8 @@ def _client(url: str, key: str) -> "anthropic.Anthropic":
         open_telemetry=False,
         http_client=anthropic.DefaultHttpxClient(follow_redirects=False, trust_env=False),
     )
+    client._custom_headers = {}  # From ANTHROPIC_CUSTOM_HEADERS, which no argument turns off.
+    return client
 
 
 def _exchange(client: "anthropic.Anthropic", key: str, body: Json, headers: dict[str, str]) -> Answer:
@@ -152,8 +149,6 @@ def _broken(error: Exception) -> Answer:
     cause = error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
         return Answer(State.TURNED_AWAY, "The upstream could not be reached, so nothing was sent.")
-    if isinstance(cause, httpx2.LocalProtocolError | UnicodeError):
-        return Answer(State.TURNED_AWAY, "The key, the version or a beta holds characters that no header can carry.")
     if isinstance(cause, httpx2.TimeoutException):
         return Answer(State.UNSURE, f"The upstream said nothing for {SILENCE_SECONDS} seconds.")
     return Answer(State.UNSURE, f"The answer was cut off ({type(cause).__name__}).")

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
@@ -17,6 +18,7 @@ from inspector.engine.in_force import in_force
 from inspector.engine.jsondata import pretty
 from inspector.engine.request import Request
 from inspector.experiments import actions, spreading, variants
+from inspector.experiments.comparison import EVEN
 from inspector.experiments.drafts import Draft
 from inspector.experiments.outline import Outline
 from inspector.experiments.settings_fields import EFFORT_LEVELS, choices
@@ -43,8 +45,8 @@ def blocks(request: HttpRequest, project: Project, experiment: int) -> HttpRespo
     draft = draft_in(project, experiment)
     outline = Outline(draft)
     rows = outline.unfolded(number_in(request.GET, "start", 0), number_in(request.GET, "stop", 0))
-    context = {"experiment": draft.experiment, "outline": outline, "rows": rows}
-    return render(request, "experiments/_rows.html", context | {"focus": number_in(request.GET, "start")})
+    context = {"experiment": draft.experiment, "rows": rows, "focus": number_in(request.GET, "start")}
+    return render(request, "experiments/_rows.html", context)
 
 
 @needs(Permission.READ)
@@ -54,8 +56,8 @@ def block(request: HttpRequest, project: Project, experiment: int) -> HttpRespon
     body = draft.call.request or Request({})
     try:
         place = place_at(body, request.GET.get("path", ""))
-    except EditError:
-        raise Http404 from None
+    except EditError as error:
+        raise BadRequest from error
     item = item_at(body, place)
     text = text_in(item.blocks[0].value, field) if (field := text_field(item.blocks[0])) else None
     context: dict[str, Any] = {"experiment": draft.experiment, "place": place, "has_text": text is not None}
@@ -108,19 +110,21 @@ def _changed(draft: Draft, request: HttpRequest) -> Draft:
     if action in actions.ACTIONS:
         box = f"{action} {fields.get('path') or fields.get('name')}"[:80] if action in actions.TYPED else ""
         return draft.change(seen, lambda call: actions.ACTIONS[action](actions.Form(call, fields)), box)
+    if action == "take-over":
+        return draft.change(seen, draft.takeovers)
     if action == "undo":
         variants.undo(draft.variant, seen, number_in(fields, "step"))
     elif action == "arrival":
         variants.save(draft.variant, seen, all_along=fields.get("all_along") == "yes")
     else:
-        raise EditError("The editor has no such action.")
+        raise BadRequest
     return Draft(draft.experiment, draft.variant)
 
 
 def _preview(draft: Draft, outline: Outline) -> dict[str, Any]:
     original, edited = draft.originals.simulated.verdicts, draft.prediction.verdicts
     scale, before, after = scale_of([*original, *edited]), original[1], edited[1]
-    priced = before.input_cost is not None and after.input_cost is not None
+    saved = None if before.input_cost is None or after.input_cost is None else before.input_cost - after.input_cost
     idle = [later is earlier for earlier, later in zip(draft.stages, draft.stages[1:], strict=False)]
     return {
         "draft": draft,
@@ -131,7 +135,8 @@ def _preview(draft: Draft, outline: Outline) -> dict[str, Any]:
             ("Edited", prefix_map(edited, scale=scale), after),
         ],
         "after": after,
-        "saved": (before.input_cost or 0) - (after.input_cost or 0) if priced else None,
+        "saved": saved if saved and abs(saved) > EVEN * (before.input_cost or 0) else None,
+        "takeovers": [edit.section for edit in draft.takeovers(draft.call)] if after.cause else [],
         "explanation": explain(after) if after.cause else None,
         "edits": list(zip(draft.edits, idle, strict=True)),
         "problems": draft.problems[:_PROBLEMS_SHOWN],

@@ -24,7 +24,7 @@ from inspector.jobs.models import Job, worker_alive
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 
-_MAP_ROWS = 60
+_MAP_ROWS = 20
 _ROWS_BEFORE = 5
 
 
@@ -98,6 +98,7 @@ def _summary(experiment: Experiment, columns: list[Column]) -> dict[str, Any]:
     return {
         "columns": columns,
         "best": min(valid, key=lambda column: column.outcome.cost or 0, default=None),
+        "tried": [step.fix for column in columns for step, _ in column.steps[:1] if isinstance(step, FixStep)],
         "has_room": len(columns) <= len(traffic.VARIANT_NAMES),
         "layouts": [(option, _spelled(option.fix)) for option in layouts],
         "layout_base": steps.decode(experiment.layout_base or b""),

@@ -1,0 +1,206 @@
+import html
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from inspector.conversations.deleting import delete_calls
+from inspector.engine.analysis import Analysis
+from inspector.engine.findings import findings
+from inspector.experiments import outcomes, traffic
+from inspector.experiments.models import Experiment
+from inspector.experiments.proposals import proposal_of
+from tests.experiments.traffic import KEY, POLICY, body, call, text, tool
+from tests.support.services import find_program
+
+
+def asking(question, turn, **settings):
+    request = body(turn, **settings)
+    request["messages"][0]["content"][0]["text"] = question
+    for message in request["messages"][1:]:
+        block = message["content"][0]
+        block["id" if "id" in block else "tool_use_id"] += question
+    return request
+
+
+def offered(page, name="fix"):
+    return list(map(html.unescape, re.findall(rf'name="{name}" value="(.*?)"', page)))
+
+
+@pytest.fixture
+def press(person, run_jobs):
+    def press(experiment, variant=None, **button):
+        named = {"variant": variant.pk, "version": variant.version} if variant else {}
+        response = person.post("change-variants", experiment.pk, **named, **button)
+        run_jobs()
+        return person.reads(response.url)
+
+    return press
+
+
+@pytest.fixture
+def experiment(person, load, run_jobs):
+    load()
+    experiment = person.tries_fix()
+    run_jobs()
+    return experiment
+
+
+def test_trying_a_fix_simulates_in_the_worker_and_shows_the_saving(person, load, run_jobs):
+    load()
+    experiment = person.tries_fix()
+    assert "Simulating…" in person.reads(experiment)
+    run_jobs()
+    page = person.reads(experiment)
+    assert all(words in page for words in ("Variant A would have saved", "No miss is left", "one cold write"))
+    assert "A monthly figure needs" in page
+
+
+def test_a_long_log_carries_a_monthly_figure(person, load, run_jobs):
+    load([asking(f"q{number}", turn) for number in range(17) for turn in range(3)], gap=1800)
+    experiment = person.tries_fix()
+    run_jobs()
+    assert "In 30 days" in person.reads(experiment)
+
+
+def test_a_fix_takes_all_conversations_with_the_finding_or_just_one(person, load):
+    healthy = [asking("healthy", turn, model="claude-haiku-4-5", clock=False) for turn in range(3)]
+    ids = load([*(asking(question, turn) for question in ("one", "two") for turn in range(3)), *healthy])
+    assert person.tries_fix().call_ids == ids[:6]
+    assert person.tries_fix(conversation=ids[1]).call_ids == ids[:3]
+
+
+def test_an_experiment_too_large_takes_the_latest_conversations_and_says_so(person, load, run_jobs, monkeypatch):
+    monkeypatch.setattr(traffic, "MOST_CALLS", 4)
+    ids = load([asking(question, turn) for question in ("one", "two") for turn in range(3)])
+    experiment = person.tries_fix()
+    run_jobs()
+    assert (experiment.call_ids, "leaves out 3 calls" in person.reads(experiment)) == (ids[3:], True)
+
+
+def test_fixes_stack_show_the_next_cause_and_can_be_undone(person, load, run_jobs, press):
+    tools = [tool("track"), tool("refund")]
+    load([body(turn, tools=tools[:: (-1) ** turn]) for turn in range(4)])
+    experiment = person.tries_fix("tools_reordered")
+    run_jobs()
+    page = person.reads(experiment)
+    assert "What breaks the cache next" in page
+    assert "No miss is left" in press(experiment, experiment.variants.get(), fix=offered(page)[-1])
+    assert "What breaks the cache next" in press(experiment, experiment.variants.get(), undo=1)
+
+
+def test_a_change_made_on_an_old_version_is_refused(experiment, press):
+    stale = experiment.variants.get()
+    press(experiment, stale, fix='{"kind":"ttl"}')
+    assert "Someone else changed this" in press(experiment, stale, undo=0)
+    assert len(proposal_of(experiment.variants.get()).steps) == 2
+
+
+def test_an_experiment_holds_three_variants(experiment, press):
+    pages = [press(experiment, experiment.variants.first(), copy="") for _ in range(3)]
+    assert ["at most three" in page for page in pages] == [False, False, True]
+    press(experiment, experiment.variants.first(), remove="")
+    assert [variant.name for variant in experiment.variants.all()] == ["Variant B", "Variant C"]
+
+
+def test_where_no_fix_is_possible_it_says_why(person, load, run_jobs):
+    load([body(0, clock=False), body(1, clock=False, model="claude-sonnet-5-5")])
+    experiment = person.tries_fix("model_changed:model")
+    run_jobs()
+    assert "Each model has its own cache" in person.reads(experiment)
+
+
+@pytest.mark.parametrize("fields", [{}, {"finding": "gone"}, {"finding": "a\0"}, {"conversation": "9" * 30}])
+def test_a_finding_that_is_not_there_starts_nothing(person, load, fields):
+    load()
+    assert "notice error" in person.reads(person.post("try-fix", **fields).url)
+    assert not Experiment.objects.exists()
+
+
+def test_an_edit_by_hand_applies_to_every_call(draft, person, run_jobs):
+    url = person.post("apply-to-all", draft.pk, destination="conversation").url
+    run_jobs()
+    assert "changes 4 calls" in person.reads(url)
+    proposal = proposal_of(Experiment.objects.latest("pk").variants.get())
+    assert [one.request.to_json() for one in proposal.after] == [body(turn, clock=False) for turn in range(4)]
+
+
+def test_an_edit_by_hand_can_join_an_experiment(experiment, person, run_jobs):
+    draft = person.opens_draft(experiment.call_ids[1])
+    person.edits(draft, "remove", path="tools[1]")
+    for destination in (f"{experiment.pk}:{experiment.variants.get().pk}", f"{experiment.pk}:"):
+        person.post("apply-to-all", draft.pk, destination=destination)
+    run_jobs()
+    assert [len(proposal_of(variant).steps) for variant in experiment.variants.all()] == [2, 1]
+
+
+def test_the_best_layout_stands_beside_the_others_and_becomes_a_variant(person, load, run_jobs, press):
+    load([body(turn, clock=False) for turn in range(6)], gap=900)
+    url = person.post("best-layout").url
+    run_jobs()
+    page = person.reads(url)
+    for words in ("Present layout", "Automatic caching", "No caching", "Keep-alive", "Lower bound", "would have saved"):
+        assert words in page
+    assert "Turn caching off" in press(Experiment.objects.get(), layout=offered(page, "layout")[-1])
+
+
+def test_an_experiment_outlives_its_calls_and_a_new_version_of_the_analysis(
+    experiment, person, project, run_jobs, monkeypatch
+):
+    delete_calls(project, experiment.call_ids, None)
+    monkeypatch.setattr(outcomes, "current_version", lambda: "later")
+    assert "Simulating…" in person.reads(experiment)
+    run_jobs()
+    assert "would have saved" in person.reads(experiment)
+
+
+def test_a_live_range_is_replayed_in_order_and_counts_as_proof(experiment, person, api, run_jobs):
+    run = person.confirms(person.prepares(experiment, conversation=0, first=3, last=4))
+    run_jobs()
+    assert [send.call_id for send in run.plan.sends] == experiment.call_ids[1:] * 2
+    assert [len(one.json["messages"]) for one in api.received[:3]] == [3, 5, 7]
+    [proof] = proposal_of(experiment.variants.get()).proofs
+    assert proof.tally.share > 0.5
+
+
+def test_a_range_of_one_first_call_is_refused(experiment, person, api):
+    assert "needs two calls" in person.reads(
+        person.post("prepare-run", experiment.pk, conversation=0, first=1, last=1).url
+    )
+
+
+def download(person, route, experiment):
+    return b"".join(person.client.get(person.url(route, experiment.variants.get().pk)).streaming_content)
+
+
+def test_the_fixed_log_reads_back_without_the_finding(experiment, person):
+    lines = list(map(json.loads, download(person, "download-fixed-log", experiment).splitlines()))
+    assert [sorted(line) for line in lines] == [["headers", "request", "timestamp"]] * 4
+    assert findings(Analysis(call(line["request"]) for line in lines).verdicts) == []
+
+
+def test_the_diff_shows_what_the_fix_moved(experiment, person):
+    page = person.reads(person.url("take-home", experiment.variants.get().pk))
+    assert all(words in page for words in ("<code>system[0]</code>", "added as a system message", "Build <code>"))
+
+
+HOSTILE = "'''\"\"\"\\ {0} $(touch made) `touch made`\nJSON\nimport os; os.mkdir('made') </pre><script>\r\0\ud83d 包裹"
+
+
+@pytest.mark.parametrize("route", ["download-python", "download-curl"])
+def test_the_snippets_send_hostile_text_as_it_is(person, load, stand_in, tmp_path, route):
+    bodies = [body(turn, system=[text(POLICY + HOSTILE)], temperature=1, stream=True) for turn in range(2)]
+    beta = "it's-$(touch${IFS}made)"
+    draft = person.opens_draft(load(bodies, headers={"anthropic-beta": beta})[1])
+    assert "<script>" not in person.reads(person.url("take-home", draft.variants.get().pk))
+    (tmp_path / "snippet").write_bytes(download(person, route, draft))
+    program = sys.executable if route == "download-python" else find_program("curl") and "sh"
+    env = os.environ | {"ANTHROPIC_BASE_URL": stand_in.url, "ANTHROPIC_API_KEY": KEY}
+    done = subprocess.run([program, "snippet"], cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
+    assert stand_in.received[-1].json | {"stream": True} == bodies[1]
+    assert stand_in.received[-1].headers["anthropic-beta"] == beta
+    assert re.search(r"Call 2: read [1-9]|cache_read_input_tokens", done.stdout)
+    assert not (tmp_path / "made").exists()
