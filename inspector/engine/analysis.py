@@ -7,7 +7,7 @@ from functools import cached_property
 from inspector.engine.call import Call
 from inspector.engine.prefix import Prefix
 from inspector.engine.replay import Replay, without_usage
-from inspector.engine.sizes import Calibration, Sizes
+from inspector.engine.sizes import Calibration, Sizes, estimator
 from inspector.engine.trail import whole_call
 from inspector.engine.verdict import Verdict
 
@@ -37,8 +37,7 @@ class Analysis:
         return Prefix(whole_call(self, self.verdicts[call_id]))
 
     def sizes(self, prefix: Prefix, call_id: int) -> Sizes:
-        estimates = self._calibration.estimates(prefix) if self._calibration else prefix.running_weights
-        return Sizes(estimates, self.verdicts[call_id].anchors)
+        return Sizes(estimator(self._calibration)(prefix), self.verdicts[call_id].anchors)
 
     @property
     def input_cost(self) -> Decimal:

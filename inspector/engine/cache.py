@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from inspector.engine.prefix import Breakpoint, Prefix
 from inspector.engine.request import Ttl
-from inspector.engine.sizes import Anchor, Sizes
+from inspector.engine.sizes import Anchor, Estimator, Sizes
 from inspector.engine.usage import Usage
 
 LIFETIME: dict[Ttl, int] = {"5m": 300, "1h": 3600}
@@ -46,8 +46,8 @@ class Visit:
     `settle` then lets reported usage overrule it.
     """
 
-    def __init__(self, prefix: Prefix, entries: dict[int, Entry], estimates: list[float], total: int | None) -> None:
-        self.prefix = prefix
+    def __init__(self, prefix: Prefix, entries: dict[int, Entry], estimate: Estimator, total: int | None) -> None:
+        self.prefix, self.estimate = prefix, estimate
         self.entries = entries  # Those that match this prompt, alive or not, by slot.
         self.now = prefix.call.started.timestamp() if prefix.call.started else 0.0
         self.minimum = prefix.call.model.min_cacheable_tokens or _ASSUMED_MINIMUM
@@ -55,7 +55,7 @@ class Visit:
         self._exact += [(slot, entries[slot].tokens) for slot in sorted(entries, reverse=True) if entries[slot].exact]
         self.hit = next((slot for slot in sorted(entries, reverse=True) if self.obstacle(slot) is None), -1)
         read = [(self.hit, entries[self.hit].tokens)] if self.hit >= 0 else []
-        self.sizes = Sizes(estimates, [*self._exact, *read])
+        self.sizes = Sizes(estimate(prefix), [*self._exact, *read])
         self.breakpoints = [
             point
             for point in prefix.breakpoints

@@ -6,12 +6,16 @@ from inspector.engine.cache import LIFETIME, Entry, Obstacle, Visit, same_size
 from inspector.engine.call import Loss
 from inspector.engine.changes import Reference
 from inspector.engine.jsondata import as_dict, as_list
+from inspector.engine.sizes import Sizes
 from inspector.engine.verdict import Cause, Change, How
 
 # Fewer repeated tokens than this are not worth a breakpoint of their own.
 WORTH_MARKING = 256
 # Below this, a loss is rounding between estimates.
 _NOISE = 16
+_LONG_BLOCK = 1024
+# A system prompt that loses less than this share is the same prompt, with a name or a status filled in.
+_TOUCHED_UP = 0.1
 # Parallel calls have been seen to miss for a moment after the writer began to answer.
 _SETTLING_SECONDS = 2
 _BY_OBSTACLE = {
@@ -82,7 +86,7 @@ class _Case:
     def __init__(self, visit: Visit, reference: Reference) -> None:
         self.visit, self.comparison, self.follows = visit, reference.comparison, reference.follows
         self.earlier, self.later = self.comparison.earlier, visit.prefix
-        self.verdict, self.sizes = reference.verdict, reference.sizes
+        self.verdict, self.sizes = reference.verdict, Sizes(visit.estimate(self.earlier), reference.verdict.anchors)
         self.change = next(iter(reference.changes), None)
         self.equal_slots = self.change.slot if self.change else min(self.earlier.lasting, len(self.later.slots))
         self.equal = self.sizes.through(min(self.equal_slots, self.earlier.lasting) - 1)
@@ -136,13 +140,21 @@ class _Case:
             worth_it = covered < self._turn_start(2) and lost > 2 * _NOISE
         else:
             worth_it = lost >= max(WORTH_MARKING, (self.visit.usage.prompt - self.visit.usage.read) / 2)
-        if not (worth_it and self.markers_known and self.equal >= self.visit.minimum):
+        reusable = self.equal
+        if self.follows or change.how is How.VOLATILE:
+            # The passing block may also stand before a long one that does return.
+            returning = self.comparison.returning_tokens(self.sizes, self.earlier.breakpoints[-1].slot)
+            if returning - self.equal >= _LONG_BLOCK:
+                worth_it, reusable = True, returning
+        if not (worth_it and self.markers_known and reusable >= self.visit.minimum):
             return None
-        return self._miss(Cause.BREAKPOINT_ON_CHANGING_BLOCK, self.equal, change.path)
+        return self._miss(Cause.BREAKPOINT_ON_CHANGING_BLOCK, reusable, change.path)
 
     def _is_accidental(self, change: Change) -> bool:
         """Between conversations, other tools or another prompt are another application. These are slips."""
         slip = change.how is How.VOLATILE or change.cause in (Cause.TOOLS_REORDERED, Cause.KEY_ORDER_CHANGED)
+        if change.cause is Cause.SYSTEM_CHANGED:
+            slip = slip or self.comparison.share_gone("system") < _TOUCHED_UP
         return slip and change.slot < self.later.messages_start
 
     def unmarked(self) -> Miss | None:

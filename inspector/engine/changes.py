@@ -11,7 +11,6 @@ from inspector.engine.context import Slot
 from inspector.engine.jsondata import as_text, dumps, printable
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import SECTIONS, Section
-from inspector.engine.sizes import Sizes
 from inspector.engine.verdict import Cause, Change, How, Verdict
 
 _CAUSES: dict[Section, Cause] = {
@@ -33,10 +32,6 @@ class Reference:
         self.changes = changes_of(self.comparison)
         if follows and self.changes and self.changes[0].cause is Cause.TOOLS_CHANGED:
             self.changes = (replace(self.changes[0], how=self._how_tools_changed(self.changes[0])), *self.changes[1:])
-
-    @property
-    def sizes(self) -> Sizes:
-        return Sizes(self.comparison.earlier.running_weights, self.verdict.anchors)
 
     def _how_tools_changed(self, change: Change) -> How:
         if min(self.comparison.share_gone("tools"), self.comparison.share_gone("system")) > MOSTLY:

@@ -86,7 +86,7 @@ _WORDING: dict[Cause | tuple[Cause, How], tuple[str, str]] = {
     ),
     Cause.BREAKPOINT_ON_CHANGING_BLOCK: (
         "The breakpoint sat on content that did not come back.",
-        "Put a breakpoint on the last block that lasts, before the part that changes.",
+        "Put what changes last, and a breakpoint on the block before it.",
     ),
     Cause.NO_BREAKPOINT: (
         "Repeated content has no breakpoint after it.",
@@ -127,6 +127,10 @@ _SETTING_ADVICE = {
     "workspace": "Workspaces share no cache. Keep a conversation on one key.",
     "platform": "Platforms share no cache. Keep a conversation on one route.",
 }
+_BETWEEN_CONVERSATIONS = (
+    "A small part of the system prompt differs between conversations.",
+    "End the shared text with its own block and breakpoint, and put what differs after it.",
+)
 _VARYING = {"call": "changes from call to call.", "conversation": "differs between conversations."}
 
 
@@ -145,6 +149,8 @@ def explain(verdict: Verdict, *, varies_by: str | None = None, flips_back: bool 
     summary, advice = summary.format_map(words), _fitted(advice, verdict).format_map(words)
     if how is How.VOLATILE and (varies_by := varies_by or (None if verdict.follows else "conversation")):
         summary = summary.replace("changed.", _VARYING[varies_by])
+    elif cause is Cause.SYSTEM_CHANGED and verdict.predicted and not verdict.follows:
+        summary, advice = _BETWEEN_CONVERSATIONS
     return Explanation(summary, _evidence(verdict, change), advice)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from inspector.engine.block_diff import share_kept
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, key_of
 from inspector.engine.prefix import Prefix, chained
 from inspector.engine.request import Part
@@ -14,6 +15,7 @@ from inspector.engine.verdict import Verdict
 _RECENT_MESSAGES = 40
 # Unrelated conversations can share this many messages: "hi", a canned greeting, "help".
 _COMMON_OPENING = 3
+_TOUCHED_UP = 0.9
 _DIGITS = re.compile(r"\d+")
 _MESSAGE, _PAIR, _OPENING, _REPLY, _FAILED, _BEGINNING = range(6)
 
@@ -61,11 +63,11 @@ class Marks:
         prefix = self._prefix
         exact = prefix.keys[max(0, prefix.messages_start - 1) : prefix.messages_start + 1][::-1]
         texts = [as_text(prefix.slots[slot].block.value.get("text")) for slot in prefix.levels["system"]]
-        system = max(texts, key=len, default="")
-        ends = [_DIGITS.sub("", system[:400])[:200], _DIGITS.sub("", system[-400:])[-200:]]
+        question = [as_text(block.value.get("text")) for part in prefix.request.messages[:1] for block in part.blocks]
+        ends = [*_ends(question), *_ends(texts)]
         names = sorted(prefix.slots[slot].block.name for slot in prefix.levels["tools"])
         alike = [key_of([prefix.call.model.id, trait]) for trait in (*ends, names) if trait]
-        return self._marks(_BEGINNING, [*exact, *alike])
+        return self._marks(_BEGINNING, [*exact[:-1], *alike[:2], *exact[-1:], *alike[2:]])
 
     def _reply(self, blocks: list[Json]) -> list[int]:
         """Clients tidy a reply before they send it back, but keep its last tool call's id or its last text."""
@@ -75,6 +77,12 @@ class Marks:
     def _marks(self, kind: int, keys: Iterable[int]) -> list[int]:
         salt = self._salt + (kind << 40)
         return [key ^ salt for key in keys]
+
+
+def _ends(texts: list[str]) -> tuple[str, str]:
+    """How the longest text begins and ends, digits aside."""
+    text = max(texts, key=len, default="")
+    return _DIGITS.sub("", text[:400])[:200], _DIGITS.sub("", text[-400:])[-200:]
 
 
 def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail) -> Lineage:
@@ -94,8 +102,19 @@ def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail)
         return Lineage(parent, follows=True, conversation=None if taken else parent.conversation)
     beginnings = marks.beginnings()
     alike = _leads(beginnings[::-1], trail.find(beginnings), 1)
+    if alike and _asks_again(trail.prefix(alike[0]), prefix):
+        return Lineage(alike[0], follows=True, conversation=alike[0].conversation)
     retried = _leads(marks.failed, found, 1)
     return Lineage(alike[0] if alike else None, conversation=retried[0].conversation if retried else None)
+
+
+def _asks_again(earlier: Prefix, later: Prefix) -> bool:
+    """A second turn whose first message was touched up, as by a clock or a reminder inside its text."""
+    old, new = earlier.request.messages, later.request.messages
+    if _has_answer(old) or not _has_answer(new) or earlier.call.session_id != later.call.session_id:
+        return False
+    pairs = list(zip(old[0].blocks, new[0].blocks, strict=False)) if old else []
+    return bool(pairs) and all(share_kept(*pair) >= _TOUCHED_UP for pair in pairs)
 
 
 def _leads(marks: list[int], found: dict[int, Verdict], most: int) -> list[Verdict]:

@@ -14,7 +14,7 @@ from inspector.engine.costs import charge
 from inspector.engine.jsondata import as_dict, as_list, key_of, printable
 from inspector.engine.lineage import Marks, trace
 from inspector.engine.prefix import Prefix
-from inspector.engine.sizes import Calibration
+from inspector.engine.sizes import Calibration, estimator
 from inspector.engine.trail import Archive, Trail, continued
 from inspector.engine.validation import validate
 from inspector.engine.validation.thinking import binding_problems
@@ -27,7 +27,7 @@ VERSION = 1
 class Replay:
     def __init__(self, archive: Archive, calibration: Calibration | None = None) -> None:
         self._trail = Trail(archive)
-        self._calibration = calibration
+        self._estimate = estimator(calibration)
 
     def step(self, call_id: int, call: Call) -> tuple[Verdict, list[int]]:
         """Judge the next call. Also returns the keys it leaves, which an archive must keep for a replay to resume."""
@@ -95,9 +95,8 @@ class Replay:
 
     def _visit(self, prefix: Prefix, found: dict[int, Verdict]) -> Visit:
         entries = {slot: _entry(found[key], key) for slot, key in enumerate(prefix.keys) if key in found}
-        estimates = self._calibration.estimates(prefix) if self._calibration else prefix.running_weights
         reported = prefix.call.first_pass
-        visit = Visit(prefix, entries, estimates, reported.prompt if reported else None)
+        visit = Visit(prefix, entries, self._estimate, reported.prompt if reported else None)
         if reported:
             visit.settle(reported, ttls_reported=bool(as_dict(prefix.call.reply["usage"]).get("cache_creation")))
         return visit

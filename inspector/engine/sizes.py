@@ -1,12 +1,17 @@
 """How many tokens each prefix holds: reported figures where there are any, and estimates stretched between them."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from inspector.engine.prefix import Prefix
 
 Anchor = tuple[int, int]  # A slot, and the tokens up to and including it. The slot past the last is the whole prompt.
+Estimator = Callable[[Prefix], list[float]]  # Running totals, one for each of `Prefix.weights`.
+
+
+def estimator(calibration: "Calibration | None") -> Estimator:
+    return calibration.estimates if calibration else lambda prefix: prefix.running_weights
 
 
 class Sizes:

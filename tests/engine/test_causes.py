@@ -62,6 +62,17 @@ def test_a_value_that_varies_by_conversation_costs_only_the_system_prompt():
     assert "differs between conversations" in finding.explanation.summary
 
 
+def test_a_name_in_the_system_prompt_costs_each_new_conversation():
+    calls = [with_status(f"You speak with {name}.", history(1, name), at) for at, name in enumerate(["Ann", "Bob"])]
+    assert "differs between conversations" in explain(last(*calls)).summary
+
+
+def test_a_clock_before_a_long_document_is_named():
+    calls = [turn([user(f"It is 09:0{n}.", prose("manual", 3000))], n) for n in (1, 2)]
+    verdict = last(*calls)
+    assert (verdict.cause, verdict.paid_again > 3000) == ("breakpoint_on_changing_block", True)
+
+
 def test_fifty_misses_with_one_cause_are_one_finding():
     calls = [with_status(f"Step {n}", history(1 + n % 5, f"topic {n // 5}"), 10 * n) for n in range(51)]
     (finding,) = findings(verdicts(*calls))

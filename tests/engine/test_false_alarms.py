@@ -197,3 +197,12 @@ def test_usage_outranks_a_difference():
 def test_new_content_is_not_pinned_on_a_difference():
     reordered = turn(history(2), 5, tools=marked(TOOLS[::-1]), reported=usage(written=90_000))
     assert last(turn(history(1), reported=usage(written=4000)), reordered).paid_again == 4000
+
+
+def test_a_simulation_whose_sizes_are_far_from_the_estimates():
+    logged = Analysis(
+        [bare(history(1), reported=usage(80, written=2000)), turn(history(1, "b"), 9, reported=usage(2, 2000, 80))]
+    )
+    simulation = logged.simulate(turn(history(1, topic), at) for at, topic in enumerate("ab"))
+    assert findings(simulation.verdicts) == []
+    assert simulation.verdicts[1].predicted.read == pytest.approx(2000, rel=0.01)

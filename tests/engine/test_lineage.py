@@ -32,6 +32,13 @@ def test_a_reply_links_calls_whose_first_message_was_rewritten():
     assert conversations(first, turn([user("At 09:01: where is it?"), assistant(prose("reply")), user()], 60)) == [0, 0]
 
 
+def test_a_note_inside_the_last_question_does_not_cut_a_conversation():
+    def noted(messages):
+        return [*messages[:-1], user(messages[-1]["content"][0]["text"] + " Be brief.")]
+
+    assert conversations(*(turn(noted(history(n, topic)), n) for n in (1, 2, 3) for topic in "ab")) == [0, 1] * 3
+
+
 def test_conversations_that_open_with_the_same_word_come_apart():
     a, b = ([user("Hi"), *history(3, topic)[1:]] for topic in "ab")
     found = conversations(*(turn(messages[:length], length) for length in (1, 3, 5) for messages in (a, b)))
