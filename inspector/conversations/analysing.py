@@ -1,19 +1,21 @@
 """Keep a project's stored analysis equal to what `analyze` would say of all its calls."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from django.db import connection, transaction
-from django.db.models import Min, Model, Q, QuerySet
+from django.db import transaction
+from django.db.models import Min, Q, QuerySet
 
 from inspector.conversations import records
 from inspector.conversations.models import AnalysisVersion, Mention, StoredCall, StoredVerdict, Trace, to_nano
 from inspector.conversations.outcomes import outcome_of
+from inspector.conversations.rows import insert
 from inspector.conversations.store import REPLAY_ORDER, Store, batches
 from inspector.conversations.summaries import summarise
 from inspector.engine import replay
 from inspector.engine.catalog import catalog
 from inspector.engine.findings import finding_key, flips_back
 from inspector.engine.jsondata import Json
+from inspector.engine.remember import collecting_rarely
 from inspector.engine.verdict import Verdict
 from inspector.projects.models import Project
 
@@ -33,6 +35,7 @@ def is_outdated(project: Project) -> bool:
     return AnalysisVersion.objects.filter(project=project).exclude(version=current_version()).exists()
 
 
+@collecting_rarely()
 def analyse(project: Project, progress: Progress = lambda done, total: None) -> None:
     """Replay from the earliest call that is new or changed. Hold the project's lock. It resumes after a crash."""
     with transaction.atomic():
@@ -67,15 +70,20 @@ def _replay(project: Project, timeline: str, progress: Progress) -> None:
             progress(number * _CALLS_A_COMMIT + index, len(call_ids))
             results.add(*run.step(call_id, call), record)
         results.save(store)
+        if isinstance(store, _PreloadedStore):
+            store.callers.update((key, call_id) for _, key, call_id in results.traces)
+        run.trail.lighten()
 
 
 class _PreloadedStore(Store):
+    """Knows without a query which call left each key last."""
+
     def __init__(self, project: Project) -> None:
         super().__init__(project)
-        self._calls = dict(Trace.objects.filter(project=project).order_by("pk").values_list("key", "call"))
+        self.callers = dict(Trace.objects.filter(project=project).order_by("pk").values_list("key", "call"))
 
     def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
-        return self.verdicts_behind({key: self._calls[key] for key in self._calls.keys() & keys})
+        return self.verdicts_behind({key: self.callers[key] for key in self.callers.keys() & keys})
 
 
 class _Results:
@@ -83,56 +91,51 @@ class _Results:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._verdicts: list[StoredVerdict] = []
-        self._traces: list[tuple[int, ...]] = []
+        self._verdicts: list[Verdict] = []
+        self.traces: list[tuple[int, ...]] = []
         self._mentions: list[tuple[int, ...]] = []
         self._mentioned: dict[int, set[int]] = {}
 
     def add(self, verdict: Verdict, keys: list[int], record: Json) -> None:
-        self._verdicts.append(_row(self._project, verdict))
-        self._traces += [(self._project.pk, key, verdict.call) for key in dict.fromkeys(keys)]
+        self._verdicts.append(verdict)
+        self.traces += [(self._project.pk, key, verdict.call) for key in dict.fromkeys(keys)]
         # A conversation's blocks are mentioned once a batch, which is few rows and needs no query.
         known = self._mentioned.setdefault(verdict.conversation, set())
-        blocks = {pk for stored in records.stored_parts(record, ("messages",)) for pk in records.block_ids(stored)[1:]}
+        parts = records.stored_parts(record, ("messages",))
+        blocks = {pk for stored in parts for pk in stored[1:] if type(pk) is int}
         self._mentions += [(verdict.call, pk) for pk in blocks - known]
         known |= blocks
 
     @transaction.atomic
     def save(self, store: Store) -> None:
-        call_ids = [row.call_id for row in self._verdicts]
+        call_ids = [verdict.call for verdict in self._verdicts]
         replaced = StoredVerdict.objects.filter(pk__in=call_ids)
-        touched = {*replaced.values_list("conversation", flat=True), *(row.conversation for row in self._verdicts)}
+        touched = {*replaced.values_list("conversation", flat=True), *(one.conversation for one in self._verdicts)}
         replaced.only("pk").delete()
-        StoredVerdict.objects.bulk_create(self._verdicts)
-        _insert(Trace, ("project_id", "key", "call_id"), self._traces)
-        _insert(Mention, ("call_id", "block_id"), self._mentions)
+        rows = [_row(self._project, verdict) for verdict in self._verdicts]
+        insert(StoredVerdict, list(rows[0]), [tuple(row.values()) for row in rows])
+        insert(Trace, ("project_id", "key", "call_id"), self.traces)
+        insert(Mention, ("call_id", "block_id"), self._mentions)
         StoredCall.objects.filter(pk__in=call_ids).update(analysed=True)
         summarise(store, touched)
 
 
-def _row(project: Project, verdict: Verdict) -> StoredVerdict:
-    return StoredVerdict(
-        call_id=verdict.call,
-        project_id=project.pk,
-        conversation=verdict.conversation,
-        started=verdict.started,
-        finding=finding_key(verdict),
-        follows=verdict.follows,
-        flips_back=flips_back(verdict),
-        errors=sum(problem.severity == "error" for problem in verdict.problems),
-        outcome=outcome_of(verdict),
-        prompt=verdict.billed.prompt,
-        read=verdict.billed.read,
-        paid_again=verdict.paid_again,
-        cost_nano=to_nano(verdict.cost),
-        avoidable_nano=to_nano(verdict.avoidable),
-        estimated=verdict.observed is None and verdict.billed.prompt > 0,
-        data=records.encode_verdict(verdict),
-    )
-
-
-def _insert(model: type[Model], columns: tuple[str, ...], rows: Iterable[tuple[int, ...]]) -> None:
-    """For rows of a few numbers, making model instances would cost ten times the insert."""
-    names, values = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
-    with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({values})", list(rows))
+def _row(project: Project, verdict: Verdict) -> Json:
+    return {
+        "call_id": verdict.call,
+        "project_id": project.pk,
+        "conversation": verdict.conversation,
+        "started": verdict.started,
+        "finding": finding_key(verdict),
+        "follows": verdict.follows,
+        "flips_back": flips_back(verdict),
+        "errors": sum(problem.severity == "error" for problem in verdict.problems),
+        "outcome": outcome_of(verdict),
+        "prompt": verdict.billed.prompt,
+        "read": verdict.billed.read,
+        "paid_again": verdict.paid_again,
+        "cost_nano": to_nano(verdict.cost),
+        "avoidable_nano": to_nano(verdict.avoidable),
+        "estimated": verdict.observed is None and verdict.billed.prompt > 0,
+        "data": records.encode_verdict(verdict),
+    }

@@ -15,6 +15,7 @@ from inspector.engine.call import Call
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import printable
 from inspector.engine.readable import one_line
+from inspector.engine.remember import collecting_rarely
 from inspector.formats.reading import FileRead, LogFile, Skipped, read_logs
 from inspector.jobs.lifecycle import enqueue
 from inspector.jobs.locks import project_lock
@@ -60,6 +61,7 @@ def upload_name(names: Sequence[str]) -> str:
     return first if len(names) == 1 else f"{first} and {counted(len(names) - 1, 'more file')}"
 
 
+@collecting_rarely()
 def import_logs(upload: Upload, files: Sequence[LogFile], report: Report = lambda done, total, stage: None) -> None:
     """Store and analyse. Running it again after a crash finishes the work and stores nothing twice."""
     with project_lock(upload.project, waiting=lambda: report(0, 0, "Waiting for another import")):

@@ -1,8 +1,10 @@
 """How calls, blocks and verdicts are encoded in their rows. Stored data outlives releases: only add to this."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -27,13 +29,24 @@ _PLAIN_FIELDS = [
 _verdicts = msgspec.msgpack.Decoder(Verdict)
 
 
+class _Zstd(threading.local):
+    """Setting up costs more than packing a block does, and threads must not share what was set up."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
+
+
 def compress(data: bytes) -> bytes:
-    return zstandard.compress(data, 1) if len(data) >= _WORTH_COMPRESSING else data
+    return _zstd.compress(data) if len(data) >= _WORTH_COMPRESSING else data
 
 
 def decompress(data: bytes | memoryview) -> bytes:
     data = bytes(data)
-    return zstandard.decompress(data) if data.startswith(_ZSTD_MAGIC) else data
+    return _zstd.decompress(data) if data.startswith(_ZSTD_MAGIC) else data
 
 
 def encode_block(block: Block, *, searchable: bool) -> tuple[bytes, str]:
@@ -80,10 +93,12 @@ def read_record(data: bytes | memoryview) -> Json:
 
 
 def stored_parts(record: Json, sections: tuple[str, ...] = SECTIONS) -> Iterator[list[Any]]:
-    for section in sections:
-        yield from record.get(section, ())
-    if "reply" in record:
-        yield record["reply"]
+    return chain(*(record.get(section, ()) for section in sections), [record["reply"]] if "reply" in record else ())
+
+
+def blocks_in(record: Json) -> set[int]:
+    """The ids of all its blocks and envelopes."""
+    return {pk for stored in stored_parts(record) for pk in stored if type(pk) is int} - {0}
 
 
 def block_ids(stored: list[Any]) -> list[int]:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from django.db import transaction
 
 from inspector.conversations import records
 from inspector.conversations.models import Sighting, StoredBlock, StoredCall, Upload
+from inspector.conversations.rows import insert
 from inspector.conversations.store import IDS_A_QUERY, Store, batches
 from inspector.engine.block import Block
 from inspector.engine.call import Call
@@ -32,7 +33,7 @@ class CallWriter:
     def __init__(self, upload: Upload) -> None:
         self._upload, self._project = upload, upload.project
         self._fingerprints = Fingerprints()
-        self._stored_forms: WeakKeyDictionary[Part, list[Any]] = WeakKeyDictionary()
+        self._stored_forms: dict[Part, list[Any]] = {}  # Of the last batch, whose parts the next mostly resends.
 
     def save(self, calls: Sequence[Call]) -> None:
         """A batch is saved whole or not at all. It takes at most `IDS_A_QUERY` calls."""
@@ -45,10 +46,15 @@ class CallWriter:
         rows, sightings = self._match(records_by_fingerprint)
         with transaction.atomic():
             self._write([row for row in rows if row.changed])
-            Sighting.objects.bulk_create(sightings)
+            insert(
+                Sighting,
+                ("project_id", "upload_id", "fingerprint", "call_id", "contributed"),
+                [(self._project.pk, self._upload.pk, seen, row.stored.pk, adds) for seen, row, adds in sightings],
+            )
             self._upload.save(update_fields=["added", "merged", "repeated"])
 
-    def _match(self, calls: dict[bytes, Call]) -> tuple[list[_Row], list[Sighting]]:
+    def _match(self, calls: dict[bytes, Call]) -> tuple[list[_Row], list[tuple[bytes, _Row, bool]]]:
+        """The calls' rows, and for each record its fingerprint, its row and whether it adds to that."""
         keys = {fingerprint: match_key(call) for fingerprint, call in calls.items()}
         candidates = self._stored_candidates(filter(None, keys.values()))
         rows = [row for group in candidates.values() for row in group]
@@ -57,10 +63,8 @@ class CallWriter:
             key = keys[fingerprint]
             row = next((row for row in candidates[key] if same_call(row.call, call)), None) if key else None
             if row is None:
-                row, contributed = (
-                    _Row(call, StoredCall(project=self._project, upload=self._upload, match_key=key)),
-                    True,
-                )
+                stored = StoredCall(project_id=self._project.pk, upload_id=self._upload.pk, match_key=key)
+                row, contributed = _Row(call, stored), True
                 rows.append(row)
                 candidates[key].append(row)
                 self._upload.added += 1
@@ -69,15 +73,7 @@ class CallWriter:
                 contributed = fuller is not row.call
                 row.call, row.changed = fuller, row.changed or contributed
                 self._upload.merged += 1
-            sightings.append(
-                Sighting(
-                    project=self._project,
-                    fingerprint=fingerprint,
-                    call=row.stored,
-                    upload=self._upload,
-                    contributed=contributed,
-                )
-            )
+            sightings.append((fingerprint, row, contributed))
         return rows, sightings
 
     def _stored_candidates(self, keys: Iterable[bytes]) -> defaultdict[bytes | None, list[_Row]]:
@@ -100,9 +96,11 @@ class CallWriter:
     def _save_blocks(self, calls: list[Call], replies: Iterable[Part]) -> None:
         """Afterwards every part of these calls has its stored form."""
         requests = [call.request for call in calls if call.request]
-        layout = {part: False for request in requests for part in (*request.tools, *request.system)}
-        history = dict.fromkeys([*(part for request in requests for part in request.messages), *replies], True)
-        parts = {part: searchable for part, searchable in (layout | history).items() if part not in self._stored_forms}
+        layout = dict.fromkeys(chain.from_iterable(request.tools + request.system for request in requests), False)
+        history = dict.fromkeys(chain(*(request.messages for request in requests), replies), True)
+        used, known = layout | history, self._stored_forms
+        self._stored_forms = {part: known[part] for part in used.keys() & known}
+        parts = {part: searchable for part, searchable in used.items() if part not in known}
         blocks: dict[bytes, tuple[Block, bool]] = {}
         for part, searchable in parts.items():
             blocks.update((block.digest, (block, searchable)) for block in part.blocks)
@@ -113,13 +111,18 @@ class CallWriter:
             self._stored_forms[part] = records.stored_form(part, lambda block: ids[block.digest])
 
     def _block_ids(self, blocks: dict[bytes, tuple[Block, bool]]) -> dict[bytes, int]:
+        ids = self._stored_ids(blocks)
+        rows = [
+            (self._project.pk, digest, *records.encode_block(block, searchable=searchable))
+            for digest, (block, searchable) in blocks.items()
+            if digest not in ids
+        ]
+        insert(StoredBlock, ("project_id", "digest", "data", "text"), rows)
+        return ids | self._stored_ids(blocks.keys() - ids)
+
+    def _stored_ids(self, digests: Iterable[bytes]) -> dict[bytes, int]:
         ids: dict[bytes, int] = {}
-        for batch in batches(blocks, IDS_A_QUERY):
+        for batch in batches(digests, IDS_A_QUERY):
             known = StoredBlock.objects.filter(project=self._project, digest__in=batch).values_list("digest", "pk")
             ids.update((bytes(digest), pk) for digest, pk in known)
-        new = []
-        for digest, (block, searchable) in blocks.items():
-            if digest not in ids:
-                data, text = records.encode_block(block, searchable=searchable)
-                new.append(StoredBlock(project_id=self._project.pk, digest=digest, data=data, text=text))
-        return ids | {bytes(row.digest): row.pk for row in StoredBlock.objects.bulk_create(new)}
+        return ids

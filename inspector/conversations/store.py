@@ -10,7 +10,7 @@ from inspector.conversations import records
 from inspector.conversations.models import StoredBlock, StoredCall, StoredVerdict, Trace
 from inspector.engine.block import Block
 from inspector.engine.call import Call
-from inspector.engine.jsondata import Json
+from inspector.engine.jsondata import Json, dumps
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import Part
 from inspector.engine.sizes import Calibration, Sizes
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 CALLS_A_QUERY = 100
 IDS_A_QUERY = 900  # Older SQLite builds take 999 variables.
-_REMEMBERED_BYTES = 8_000_000
+_REMEMBERED_BYTES = 4_000_000
 REPLAY_ORDER = (F("started").asc(nulls_first=True), "pk")
 
 
@@ -38,7 +38,7 @@ class Store:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._blocks: dict[int, Block] = {}
-        self._parts: dict[tuple[int, ...], Part] = {}
+        self._parts: dict[tuple[int, ...] | bytes, Part] = {}
         self._bytes = 0
 
     def call(self, call_id: int) -> Call:
@@ -107,23 +107,18 @@ class Store:
         return {key: verdicts[call_id] for key, call_id in calls.items()}
 
     def _fetch_blocks(self, wanted_by: list[Json]) -> None:
-        wanted: set[int] = set()
-        for record in wanted_by:
-            for stored in records.stored_parts(record):
-                wanted.update(records.block_ids(stored))
+        wanted = set[int]().union(*map(records.blocks_in, wanted_by))
         if self._bytes > _REMEMBERED_BYTES:
             self._blocks = {pk: block for pk, block in self._blocks.items() if pk in wanted}
-            self._parts = {ids: part for ids, part in self._parts.items() if ids[-1] in wanted}
+            self._parts.clear()
             self._bytes = 0
-        for batch in batches(wanted - self._blocks.keys() - {0}, IDS_A_QUERY):
+        for batch in batches(wanted - self._blocks.keys(), IDS_A_QUERY):
             for pk, data, text in StoredBlock.objects.filter(pk__in=batch).values_list("pk", "data", "text"):
                 self._blocks[pk] = block = records.decode_block(data, text)
                 self._bytes += len(block.data) + 500
 
     def _part(self, stored: list[Any]) -> Part:
-        if isinstance(stored[-1], list):
-            return records.decode_part(stored, self._blocks.__getitem__)
-        ids = tuple(stored)
-        if ids not in self._parts:
-            self._parts[ids] = records.decode_part(stored, self._blocks.__getitem__)
-        return self._parts[ids]
+        key = tuple(stored) if type(stored[-1]) is int else dumps(stored)  # Markers cannot be hashed.
+        if (part := self._parts.get(key)) is None:
+            part = self._parts[key] = records.decode_part(stored, self._blocks.__getitem__)
+        return part

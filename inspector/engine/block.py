@@ -1,9 +1,9 @@
 """One tool, system block or content block, and what the cache makes of it."""
 
-from functools import cached_property
 from typing import Any
 
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, key_of, loads
+from inspector.engine.remember import cached_property
 
 # The model sees these as JSON text, so their key order is part of the prompt.
 _ORDERED_FIELDS = frozenset({"input", "input_schema", "input_examples"})
@@ -18,7 +18,7 @@ class Block:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.tokens: dict[str, float] = {}  # The estimator's answers, by tokenizer.
+        self.tokens: dict[str, float] = {}  # The estimator's answers, by tokenizer and image tier.
 
     def __repr__(self) -> str:
         return f"Block({self.data[:60]!r})"
@@ -48,7 +48,8 @@ class Block:
     @cached_property
     def unordered_key(self) -> int:
         """Equal for blocks that differ at most in key order."""
-        return key_of(self.rendered, sort_keys=True)
+        has_ordered_fields = b'"input' in self.data
+        return key_of(self.rendered, sort_keys=True) if has_ordered_fields else self.key
 
     @cached_property
     def type(self) -> str:

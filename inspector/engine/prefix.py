@@ -1,18 +1,18 @@
 """A call flattened into cache order, with its breakpoints and the key of every prefix."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
 
 from msgspec import Struct
 
 from inspector.engine.call import Call, Loss
 from inspector.engine.conditions import conditions
-from inspector.engine.context import Slot, slots_in_context
+from inspector.engine.context import slots_in_context
 from inspector.engine.jsondata import key_of
 from inspector.engine.platforms import CLAUDE_API
+from inspector.engine.remember import cached_property
 from inspector.engine.request import SECTIONS, Request, Section, Ttl, ttl_of
-from inspector.engine.tokens import block_tokens, overhead
+from inspector.engine.tokens import overhead, tokens_of_each
 
 LOOKBACK = 20
 _ROLES = {"user": 1, "assistant": 2, "system": 3}
@@ -46,7 +46,8 @@ class Prefix:
             "system": range(system_start, self.messages_start),
             "messages": range(self.messages_start, len(self.slots)),
         }
-        blocks = [slot.block for slot in levels["messages"]]
+        self.blocks = [slot.block for slot in self.slots]
+        blocks = self.blocks[self.messages_start :]
         self.conditions = conditions(
             call,
             has_images=any([block.has_image for block in blocks]),  # noqa: C419 (a list is faster)
@@ -90,6 +91,7 @@ class Prefix:
             (section, index, marker.block): ttl
             for section in SECTIONS
             for index, part in enumerate(self.request.section(section))
+            if part.markers
             for marker in part.markers
             if (ttl := ttl_of(marker.value))
         }
@@ -126,8 +128,10 @@ class Prefix:
     def weights(self) -> list[float]:
         """Estimated tokens for each slot with the overhead before it, and one more figure for what follows the last."""
         model, added = self.call.model, overhead(self.request, self.call.model)
-        weights = [0.0 if slot.item is None else block_tokens(slot.block, model) for slot in self.slots]
-        weights.append(added.tail)
+        weights = [*tokens_of_each(self.blocks, model), added.tail]
+        for number in self.levels["messages"]:
+            if self.slots[number].item is None:
+                weights[number] = 0.0
         weights[0] += added.before_tools
         weights[self.messages_start] += added.before_messages
         for number in self.levels["messages"]:

@@ -26,8 +26,13 @@ VERSION = 1
 
 class Replay:
     def __init__(self, archive: Archive, calibration: Calibration | None = None) -> None:
+<<<<<<< HEAD
+        self.trail = Trail(archive)
+        self._calibration = calibration
+=======
         self._trail = Trail(archive)
         self._estimate = estimator(calibration)
+>>>>>>> 24581761481ca73e24d8052f80af6b05fb523dee
 
     def step(self, call_id: int, call: Call) -> tuple[Verdict, list[int]]:
         """Judge the next call. Also returns the keys it leaves, which an archive must keep for a replay to resume."""
@@ -41,8 +46,8 @@ class Replay:
             problems=tuple(validate(call)),
         )
         prefix = self._whole_prefix(call, verdict)
-        keys = self._judge(verdict, prefix) if prefix else bodiless.judge(verdict, call, self._trail)
-        self._trail.leave(verdict, keys, prefix)
+        keys = self._judge(verdict, prefix) if prefix else bodiless.judge(verdict, call, self.trail)
+        self.trail.leave(verdict, keys, prefix)
         return verdict, keys
 
     def _whole_prefix(self, call: Call, verdict: Verdict) -> Prefix | None:
@@ -52,14 +57,14 @@ class Replay:
         if not call.request.continues:
             return Prefix(call)
         mark = _thread_mark(call, call.request.continues)
-        if earlier := self._trail.find([mark]).get(mark):
+        if earlier := self.trail.find([mark]).get(mark):
             verdict.continues = earlier.call
-            return Prefix(continued(self._trail.prefix(earlier).call, call))
+            return Prefix(continued(self.trail.prefix(earlier).call, call))
         return None
 
     def _judge(self, verdict: Verdict, prefix: Prefix) -> list[int]:
         call, marks = prefix.call, Marks(prefix)
-        found = self._trail.find([*prefix.keys, *marks.sought()])
+        found = self.trail.find([*prefix.keys, *marks.sought()])
         reference = self._compare(verdict, prefix, marks, found)
         visit = self._visit(prefix, found)
         verdict.predicted = visit.predicted
@@ -80,11 +85,11 @@ class Replay:
         return [*_keys_left(verdict, call), *marks.left(), *([] if verdict.follows else marks.beginnings())]
 
     def _compare(self, verdict: Verdict, prefix: Prefix, marks: Marks, found: dict[int, Verdict]) -> Reference | None:
-        lineage = trace(prefix, marks, found, self._trail)
+        lineage = trace(prefix, marks, found, self.trail)
         lineage.place(verdict)
         if lineage.reference is None:
             return None
-        earlier = self._trail.prefix(lineage.reference)
+        earlier = self.trail.prefix(lineage.reference)
         reference = Reference(lineage.reference, earlier, prefix, follows=lineage.follows)
         verdict.changes = reference.changes
         if reference.follows:

@@ -1,22 +1,22 @@
 """A request body taken apart into shared blocks, and put together again with the same values and key order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any, Literal, NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
-from cachetools import LRUCache
 
 from inspector.engine.block import Block
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, dumps, key_of, loads
+from inspector.engine.remember import Recent, cached_property
 
 Section = Literal["tools", "system", "messages"]
 SECTIONS: tuple[Section, ...] = ("tools", "system", "messages")
 Ttl = Literal["5m", "1h"]
 
-_REMEMBERED_BYTES = 12_000_000
+_RECENT_BYTES = 8_000_000
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _items = msgspec.json.Decoder(list[msgspec.Raw])
 
@@ -125,7 +125,7 @@ class Request:
 
     @cached_property
     def digest(self) -> bytes:
-        parts = b"".join(part.digest for part in (*self.tools, *self.system, *self.messages))
+        parts = b"".join([part.digest for part in (*self.tools, *self.system, *self.messages)])
         return digest(dumps([self.settings, len(self.tools), len(self.system)]) + parts)
 
 
@@ -133,6 +133,10 @@ def block_path(section: Section, index: int, block: int | None = None) -> str:
     """Spell a place as `tools[2]`, `messages[4]` or `messages[4].content[1]`."""
     path = f"{section}[{index}]"
     return f"{path}.content[{block}]" if section == "messages" and block is not None else path
+
+
+_Field = bytes | tuple[Part, ...]  # A setting's JSON, or a section.
+_Blocks = WeakValueDictionary[bytes, Block]
 
 
 class Splitter:
@@ -143,70 +147,71 @@ class Splitter:
 
     def __init__(self, clean: Callable[[bytes], bytes] = bytes) -> None:
         self._clean = clean
-        self._blocks: WeakValueDictionary[bytes, Block] = WeakValueDictionary()
-        self._parts: LRUCache[tuple[bool, bytes], tuple[Part, int]] = LRUCache(_REMEMBERED_BYTES, lambda v: v[1])
+        blocks: _Blocks = WeakValueDictionary()
+        self._parts: dict[str, Recent[bytes, Part]] = {
+            name: Recent(partial(_part, name, clean, blocks), lambda span: len(span) + 1000, _RECENT_BYTES)
+            for name in SECTIONS
+        }
+        self._last: dict[str, tuple[msgspec.Raw, tuple[Part, ...]]] = {}
 
     def split(self, body: Json) -> Request:
-        return self._request({name: _spans(name, value) for name, value in body.items()})
+        fields: dict[str, _Field] = {}
+        for name, value in body.items():
+            is_section = name in SECTIONS and isinstance(value, list)
+            fields[name] = self._parts_of(name, map(dumps, value)) if is_section else dumps(value)
+        return self._request(fields)
 
     def parse(self, data: bytes | msgspec.Raw) -> Request:
         """Like `split`, from JSON text and faster. Raises ValueError unless the text is a JSON object."""
         try:
-            fields = _fields.decode(data)
+            spans = _fields.decode(data)
         except msgspec.DecodeError:
             body = loads(bytes(data))
             if not isinstance(body, dict):
                 raise ValueError("the request is not a JSON object") from None
             return self.split(body)
-        return self._request({name: _raw_spans(name, raw) for name, raw in fields.items()})
+        return self._request({name: self._field(name, span) for name, span in spans.items()})
 
-    def _request(self, fields: dict[str, bytes | list[bytes]]) -> Request:
+    def _field(self, name: str, span: msgspec.Raw) -> _Field:
+        if name not in SECTIONS or memoryview(span)[0] != ord("["):
+            return bytes(span)
+        # Tools and system text are usually those of the call before, and comparing is far quicker than splitting.
+        if name not in self._last or self._last[name][0] != span:
+            self._last[name] = span.copy(), self._parts_of(name, map(bytes, _items.decode(span)))
+        return self._last[name][1]
+
+    def _parts_of(self, section: str, spans: Iterable[bytes]) -> tuple[Part, ...]:
+        return tuple(map(self._parts[section].__getitem__, spans))
+
+    def _request(self, fields: dict[str, _Field]) -> Request:
         settings: list[bytes] = []
         sections: dict[str, tuple[Part, ...]] = {}
-        for name, spans in fields.items():
-            if isinstance(spans, list):
-                sections[name] = tuple([self._part(span, name == "messages") for span in spans])
-                spans = b"[]"
-            elif name == "system" and spans.startswith(b'"'):
-                sections[name] = (self._part(spans, False),)
-                spans = b'""'
-            settings.append(dumps(name) + b":" + spans)
+        for name, field in fields.items():
+            if isinstance(field, tuple):
+                sections[name], field = field, b"[]"
+            elif name == "system" and field.startswith(b'"'):
+                sections[name], field = self._parts_of(name, [field]), b'""'
+            settings.append(dumps(name) + b":" + field)
         return Request(loads(self._clean(b"{" + b",".join(settings) + b"}")), **sections)
 
-    def _part(self, span: bytes, is_message: bool) -> Part:
-        try:
-            return self._parts[is_message, span][0]
-        except KeyError:
-            value = loads(self._clean(span))
-        part = self._message(value) if is_message else self._with_blocks([value], None)
-        self._parts[is_message, span] = part, min(len(span) + 1000, _REMEMBERED_BYTES)
-        return part
 
-    def _message(self, message: Any) -> Part:
-        content = as_dict(message).get("content")
-        if isinstance(content, str):
-            return self._with_blocks([content], self._block(message | {"content": ""}))
-        if isinstance(content, list):
-            return self._with_blocks(content, self._block(message | {"content": []}))
-        return Part((), envelope=self._block(message))
-
-    def _with_blocks(self, values: list[Any], envelope: Block | None) -> Part:
-        markers = tuple(marker for index, value in enumerate(values) for marker in _lift_markers(value, index))
-        return Part(tuple(map(self._block, values)), markers, envelope)
-
-    def _block(self, value: Any) -> Block:
+def _part(section: Section, clean: Callable[[bytes], bytes], known: _Blocks, span: bytes) -> Part:
+    def block(value: Any) -> Block:
         data = dumps(value)
-        return self._blocks.setdefault(data, Block(data))
+        return known.setdefault(data, Block(data))
 
-
-def _spans(name: str, value: Any) -> bytes | list[bytes]:
-    return [dumps(item) for item in value] if name in SECTIONS and isinstance(value, list) else dumps(value)
-
-
-def _raw_spans(name: str, raw: msgspec.Raw) -> bytes | list[bytes]:
-    if name in SECTIONS and memoryview(raw)[:1] == b"[":
-        return list(map(bytes, _items.decode(raw)))
-    return bytes(raw)
+    item = loads(clean(span))
+    content = as_dict(item).get("content")
+    if section != "messages":
+        values, envelope = [item], None
+    elif isinstance(content, str):
+        values, envelope = [content], block(item | {"content": ""})
+    elif isinstance(content, list):
+        values, envelope = content, block(item | {"content": []})
+    else:
+        values, envelope = [], block(item)
+    markers = tuple([marker for index, value in enumerate(values) for marker in _lift_markers(value, index)])
+    return Part(tuple(map(block, values)), markers, envelope)
 
 
 def _lift_markers(value: Any, block: int, inner: tuple[str | int, ...] = ()) -> Iterator[Marker]:

@@ -1,6 +1,8 @@
 """Estimate tokens offline, with weights fitted for each tokenizer generation by benchmarks/fit_tokens.py."""
 
+import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -58,12 +60,16 @@ def image_tier_of(model: Model) -> ImageTier:
 
 
 def block_tokens(block: Block, model: Model) -> float:
-    key = f"{model.tokenizer} {model.image_tier}"
-    tokens = block.tokens.get(key)
-    if tokens is None:
-        features = block_features(block.value, image_tier_of(model))
-        tokens = block.tokens[key] = generations()[tokenizer_of(model)].weigh(features)
-    return tokens
+    return tokens_of_each([block], model)[0]
+
+
+def tokens_of_each(blocks: Iterable[Block], model: Model) -> list[float]:
+    key = sys.intern(f"{model.tokenizer} {model.image_tier}")
+    return [block.tokens.get(key) or block.tokens.setdefault(key, _estimate(block, model)) for block in blocks]
+
+
+def _estimate(block: Block, model: Model) -> float:
+    return generations()[tokenizer_of(model)].weigh(block_features(block.value, image_tier_of(model)))
 
 
 def overhead(request: Request, model: Model) -> Overhead:

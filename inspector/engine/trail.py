@@ -17,6 +17,7 @@ from inspector.engine.verdict import Verdict
 
 # Slots of recent prompts kept flattened: some hundreds of agent conversations in progress at once.
 _RECENT_SLOTS = 60_000
+_RECENT_KEYS = 8_000
 
 
 class Archive(Protocol):
@@ -38,8 +39,14 @@ class Trail:
         )
 
     def find(self, keys: Sequence[int]) -> dict[int, Verdict]:
-        found = {key: self._latest[key] for key in keys if key in self._latest}
-        return {**self._archive.latest(keys), **found}
+        latest = self._latest
+        latest.update(self._archive.latest([key for key in keys if key not in latest]))
+        return {key: latest[key] for key in keys if key in latest}
+
+    def lighten(self) -> None:
+        """For when the archive holds all that was left so far, so that a long replay can run in bounded memory."""
+        if len(self._latest) > _RECENT_KEYS:
+            self._latest.clear()
 
     def leave(self, verdict: Verdict, keys: Iterable[int], prefix: Prefix | None) -> None:
         self._latest.update(dict.fromkeys(keys, verdict))

@@ -62,6 +62,7 @@ _LONG = {
     b"key": _named(b"key", b"api access secret"),
     b"token": _named(b"token", b"auth authorization access refresh session security"),
 }
+_ALL = _ANY_LENGTH | _LONG
 _RUNS = bytes(ord("x") if re.match(rb"[\w.~+/=-]", bytes([byte])) else ord(" ") for byte in range(256))
 _LONG_RUN = b"x" * 15
 _OPAQUE = re.compile(rb'("(?:signature|encrypted_\w+)"\s*:\s*"(?!sk-)[\w+/=-]+"|"data"\s*:\s*"[A-Za-z0-9+/=]{40,}")')
@@ -74,7 +75,7 @@ def mask(data: bytes) -> bytes:
     if _NEEDLESS_ESCAPE.search(data):  # Or a key spelled with one would slip through.
         data = dumps(loads(data))
     lowered = data.lower()
-    secrets = _ANY_LENGTH | _LONG if _LONG_RUN in data.translate(_RUNS) else _ANY_LENGTH
+    secrets = _ALL if _LONG_RUN in data.translate(_RUNS) else _ANY_LENGTH
     patterns = [pattern for hint, pattern in secrets.items() if hint in lowered and re.search(pattern, data)]
     if not patterns:
         return data
