@@ -26,13 +26,8 @@ VERSION = 1
 
 class Replay:
     def __init__(self, archive: Archive, calibration: Calibration | None = None) -> None:
-<<<<<<< HEAD
         self.trail = Trail(archive)
-        self._calibration = calibration
-=======
-        self._trail = Trail(archive)
         self._estimate = estimator(calibration)
->>>>>>> 24581761481ca73e24d8052f80af6b05fb523dee
 
     def step(self, call_id: int, call: Call) -> tuple[Verdict, list[int]]:
         """Judge the next call. Also returns the keys it leaves, which an archive must keep for a replay to resume."""
