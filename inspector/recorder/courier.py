@@ -1,0 +1,89 @@
+"""A thread that moves the spool into the database. While that is busy or away, the calls stay on disk."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.core.signals import request_started
+from django.db import connection, transaction
+
+from inspector.conversations.store import batches
+from inspector.projects.models import Project
+from inspector.recorder import spool
+from inspector.recorder.models import WaitingCall
+from inspector.recorder.tasks import ask_for_storing
+
+logger = logging.getLogger(__name__)
+
+# Calls gather for this long, so that many make one job.
+GATHER_SECONDS = 1.0
+_FILES_A_COMMIT = 20
+
+_work = threading.Event()
+_starting = threading.Lock()
+
+
+def wake() -> None:
+    with _starting:
+        _thread()
+    _work.set()
+
+
+def resume(**signal: Any) -> None:
+    """On a server's first request, take up what the last one left."""
+    request_started.disconnect(resume)
+    with suppress(OSError):
+        if spool.files():
+            wake()
+
+
+def deliver() -> None:
+    by_project: defaultdict[str, list[Path]] = defaultdict(list)
+    for file in spool.files():
+        by_project[spool.project_of(file)].append(file)
+    for slug, files in by_project.items():
+        project = Project.objects.filter(slug=slug).first()
+        for batch in batches(files, _FILES_A_COMMIT):
+            if project:
+                _hand_over(project, batch)
+            for file in batch:
+                file.unlink(missing_ok=True)
+
+
+@transaction.atomic
+def _hand_over(project: Project, files: list[Path]) -> None:
+    calls = []
+    for file in files:
+        with suppress(FileNotFoundError):  # Another server on this machine took it.
+            calls.append(WaitingCall(project=project, name=file.name, packed=file.read_bytes()))
+    WaitingCall.objects.bulk_create(calls, ignore_conflicts=True)
+    ask_for_storing(project)
+
+
+def _keep_delivering() -> None:
+    is_failing = False
+    while _work.wait():
+        time.sleep(GATHER_SECONDS)
+        _work.clear()
+        try:
+            deliver()
+            is_failing = False
+        except Exception as error:
+            if not is_failing:
+                logger.warning("Recorded calls wait on disk, and will be tried again: %s", error)
+            is_failing = True
+            _work.set()
+        finally:
+            connection.close()
+
+
+@cache
+def _thread() -> threading.Thread:
+    thread = threading.Thread(target=_keep_delivering, name="courier", daemon=True)
+    thread.start()
+    return thread

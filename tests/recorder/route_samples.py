@@ -1,0 +1,5 @@
+from tests.web.routes import Plain
+
+
+def samples(project):
+    return {"api_path": Plain("v1/messages")}
