@@ -1,0 +1,142 @@
+"""Version 1 of the JSON API. The docstrings are its reference."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, Literal, cast
+
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Status
+from ninja.errors import HttpError
+from pydantic import Field
+
+from inspector.api import rows, schemas
+from inspector.api.paging import Page, Paging
+from inspector.conversations.analysing import is_outdated
+from inspector.conversations.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
+from inspector.conversations.searching import DEFAULT_SORT, ConversationFilter
+from inspector.conversations.store import Store
+from inspector.conversations.views.lookup import verdict_or_404, work_in_progress
+from inspector.engine.jsondata import Json
+from inspector.jobs.lifecycle import enqueue
+from inspector.projects.models import Project
+
+router = Router()
+
+_NO_NUL = r"^[^\x00]*$"
+_FILE = {"type": "string", "format": "binary"}
+_LOG_FILES = {
+    "application/octet-stream": {"schema": _FILE},
+    "multipart/form-data": {"schema": {"type": "object", "properties": {"files": {"type": "array", "items": _FILE}}}},
+}
+
+
+class TokenRequest(HttpRequest):
+    project: Project  # The token's.
+
+
+class ConversationQuery(Paging):
+    q: str = Field("", description="Text in a title or a message.")
+    show: Literal["", "misses", "healthy", "refused", "several"] = Field("", description="Only these.")
+    model: str = ""
+    finding: str = Field("", description="A finding's key.")
+    upload: int | None = Field(None, description="An upload's id.")
+    sort: str = Field(DEFAULT_SORT, description="started, calls, read, cost or avoidable. A leading - reverses it.")
+
+
+class CallQuery(Paging):
+    conversation: int | None = Field(None, description="The id of a conversation, or of any of its calls.")
+    finding: str = Field("", pattern=_NO_NUL, description="A finding's key.")
+
+
+@router.post(
+    "logs", response={202: schemas.Import}, url_name="add-logs", openapi_extra={"requestBody": {"content": _LOG_FILES}}
+)
+def add_logs(request: TokenRequest, name: str = "posted log") -> Status[Json]:
+    """Import log files of any supported format, plain, gzip or zip, up to 1 GB. A recording token is enough.
+
+    Send one file as the body, with its name in the query, or any number as multipart form data.
+    """
+    try:
+        upload = queue_upload(request.project, list(_files_in(request, name)))
+    except UploadRefused as refusal:
+        if str(refusal) == TOO_LARGE:
+            raise HttpError(413, TOO_LARGE) from None
+        raise HttpError(400, "Send a log as the body, or files as multipart form data.") from None
+    return Status(202, rows.upload_row(upload))
+
+
+@router.get("logs/{int:upload}", response=schemas.Import, url_name="import")
+def get_import(request: TokenRequest, upload: int) -> Json:
+    """How far an import has come. A recording token is enough, so the answer holds no text from the log."""
+    return rows.upload_row(get_object_or_404(request.project.uploads, pk=upload))
+
+
+@router.get("uploads", response=Page[schemas.Upload], url_name="uploads")
+def list_uploads(request: TokenRequest, paging: Query[Paging]) -> Json:
+    """Uploads with their import reports, the newest first."""
+    return paging.of(request.project.uploads.select_related("job").order_by("-pk"), partial(map, rows.upload_row))
+
+
+@router.get("uploads/{int:upload}", response=schemas.Upload, url_name="upload")
+def get_upload(request: TokenRequest, upload: int) -> Json:
+    """One upload: what was read, merged and skipped, and why."""
+    return rows.upload_row(get_object_or_404(request.project.uploads, pk=upload))
+
+
+@router.get("conversations", response=Page[schemas.Conversation], url_name="conversations")
+def list_conversations(request: TokenRequest, query: Query[ConversationQuery]) -> Json:
+    """Conversations, with the filters of the Conversations page."""
+    form = ConversationFilter(query.model_dump())
+    for name, errors in form.errors.items():
+        raise HttpError(400, f"{name}: {errors[0]}")
+    return query.of(form.conversations(_analysed(request).project), partial(map, rows.conversation_row))
+
+
+@router.get("conversations/{int:call}", response=schemas.Conversation, url_name="conversation")
+def get_conversation(request: TokenRequest, call: int) -> Json:
+    """One conversation, by its id or by that of any of its calls."""
+    verdict = verdict_or_404(_analysed(request), call)
+    return rows.conversation_row(get_object_or_404(request.project.conversations, pk=verdict.conversation))
+
+
+@router.get("calls", response=Page[schemas.Call], url_name="calls")
+def list_calls(request: TokenRequest, query: Query[CallQuery]) -> Json:
+    """Calls with their verdicts, by start time."""
+    store = _analysed(request)
+    filters: Json = {"finding": query.finding} if query.finding else {}
+    if query.conversation is not None:
+        filters["conversation"] = verdict_or_404(store, query.conversation).conversation
+    return query.of(rows.call_ids(store, **filters), partial(rows.call_rows, store))
+
+
+@router.get("calls/{int:call}", response=schemas.WholeCall, url_name="call")
+def get_call(request: TokenRequest, call: int) -> Json:
+    """One call with its verdict, its request and its response."""
+    store = _analysed(request)
+    for row in rows.call_rows(store, rows.call_ids(store, pk=call)):
+        logged = store.call(call)
+        return row | {"request": logged.request and logged.request.to_json(), "response": logged.response}
+    raise Http404
+
+
+@router.get("findings", response=Page[schemas.Finding], url_name="findings")
+def list_findings(request: TokenRequest, paging: Query[Paging]) -> Json:
+    """Misses grouped by cause and place, the dearest first."""
+    return paging.of(rows.finding_rows(_analysed(request)))
+
+
+def _files_in(request: HttpRequest, name: str) -> Iterator[Incoming]:
+    if request.content_type == "multipart/form-data":
+        for _, files in request.FILES.lists():
+            yield from (Incoming(str(file.name), file.size or 0, file) for file in files)
+    elif size := int(request.META.get("CONTENT_LENGTH") or 0):
+        yield Incoming(name or "posted log", size, cast(IO[bytes], request))
+
+
+def _analysed(request: TokenRequest) -> Store:
+    if is_outdated(request.project):
+        if not work_in_progress(request.project):
+            enqueue(request.project, "analyse")
+        raise HttpError(503, "The analysis is being rebuilt after an upgrade. Try again shortly.")
+    return Store(request.project)

@@ -1,0 +1,70 @@
+"""Stored things as plain data, for the JSON API and the CSV tables alike."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from django.db.models import QuerySet
+
+from inspector.conversations.models import Conversation, StoredVerdict, Upload
+from inspector.conversations.overview import stored_findings
+from inspector.conversations.store import CALLS_A_QUERY, REPLAY_ORDER, Store, batches
+from inspector.engine.findings import finding_key
+from inspector.engine.jsondata import Json
+from inspector.engine.report import call_json, finding_json
+from inspector.engine.trail import whole_call
+from inspector.jobs.models import Job
+
+
+def upload_row(upload: Upload) -> Json:
+    """An upload without a job was stored by a command or by the recorder."""
+    job = upload.job or Job(state=Job.State.DONE)
+    stored = ("id", "name", "origin", "created_at", "added", "merged", "repeated", "skipped_count", "skipped", "files")
+    state = {"state": job.state, "percent": job.percent, "error": job.error or None}
+    return {name: getattr(upload, name) for name in stored} | state
+
+
+def conversation_row(conversation: Conversation) -> Json:
+    stored = ("title", "model", "started", "ended", "calls", "misses", "prompt", "read", "paid_again", "estimated")
+    return {name: getattr(conversation, name) for name in stored} | {
+        "id": conversation.pk,
+        "refused_calls": conversation.errors,
+        "unpriced_calls": conversation.unpriced,
+        "cost_usd": _dollars(conversation.cost),
+        "avoidable_usd": _dollars(conversation.avoidable),
+    }
+
+
+def call_ids(store: Store, **filters: object) -> QuerySet[StoredVerdict, int]:
+    """In replay order. A call is listed once it is analysed."""
+    return store.verdict_rows().filter(**filters).order_by(*REPLAY_ORDER).values_list("pk", flat=True)
+
+
+def call_rows(store: Store, ids: Iterable[int]) -> Iterator[Json]:
+    for batch in batches(ids, CALLS_A_QUERY):
+        verdicts = {verdict.call: verdict for verdict in store.verdicts(pk__in=batch)}
+        for call_id, call in store.calls(verdicts):
+            verdict = verdicts[call_id]
+            whole = call if verdict.continues is None else whole_call(store, verdict)
+            yield call_json(whole, verdict, "") | {
+                "id": call_id,
+                "conversation": verdict.conversation,
+                "reference": verdict.reference,
+                "finding": finding_key(verdict) or None,
+                "request_id": call.request_id or None,
+                **{
+                    name: getattr(call, name)
+                    for name in ("started", "duration_ms", "first_byte_ms", "status", "cut_short")
+                },
+            }
+
+
+def finding_rows(store: Store) -> list[Json]:
+    """The dearest first."""
+    return [
+        finding_json(finding) | {"key": finding.key, "dearest_call": finding.dearest.call}
+        for finding in stored_findings(store)
+    ]
+
+
+def _dollars(amount: Decimal | None) -> float | None:
+    return None if amount is None else float(amount)

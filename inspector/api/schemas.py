@@ -1,0 +1,131 @@
+"""The API's answers. Fields are only ever added, and are named as in the report of `analyze --json`."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from inspector.jobs.models import Job
+
+
+class Import(BaseModel):
+    id: int = Field(description="The upload's id.")
+    state: Job.State = Field(description="Queued, running, done, failed, interrupted or cancelled.")
+    percent: int
+    error: str | None
+    added: int = Field(description="New calls.")
+    merged: int = Field(description="Calls already known from another log.")
+    repeated: int = Field(description="Records imported before.")
+    skipped_count: int = Field(description="Records and files that could not be read.")
+
+
+class Skipped(BaseModel):
+    file: str
+    line: int | None
+    reason: str
+
+
+class FileRead(BaseModel):
+    file: str
+    format: str
+    calls: int
+    ignored: int = Field(description="Records that are not calls to the Messages API.")
+    lost: list[str] = Field(description="What the format does not keep.")
+
+
+class Upload(Import):
+    name: str
+    origin: str = Field(description="Files, recorder or demo.")
+    created_at: datetime
+    files: list[FileRead] = Field(description="The first 200.")
+    skipped: list[Skipped] = Field(description="The first 200.")
+
+
+class Conversation(BaseModel):
+    id: int = Field(description="The id of its first call. It changes if an earlier call arrives.")
+    title: str
+    model: str
+    started: datetime | None
+    ended: datetime | None
+    calls: int
+    misses: int
+    refused_calls: int
+    unpriced_calls: int = Field(description="Calls that the money leaves out.")
+    prompt: int = Field(description="Input tokens: uncached, read and written.")
+    read: int
+    paid_again: int = Field(description="Tokens that could have been read.")
+    cost_usd: float | None
+    avoidable_usd: float | None
+    estimated: bool = Field(description="Some figures are predictions, for calls without usage.")
+
+
+class Source(BaseModel):
+    file: str
+    line: int
+
+
+class Usage(BaseModel):
+    uncached: int
+    read: int
+    written: int
+
+
+class Prediction(Usage):
+    read_through: str | None = Field(description="The last block predicted to be read.")
+
+
+class Problem(BaseModel):
+    code: str
+    path: str | None
+    message: str
+
+
+class Call(BaseModel):
+    id: int = Field(description="Permanent.")
+    conversation: int
+    reference: int | None = Field(description="The call that this one should have reused.")
+    finding: str | None = Field(description="The key of its finding.")
+    started: datetime | None
+    duration_ms: int | None
+    first_byte_ms: int | None
+    status: int | None
+    cut_short: bool = Field(description="The answer ended early.")
+    request_id: str | None
+    source: Source
+    model: str | None
+    observed: Usage | None = Field(description="As the API reported it.")
+    predicted: Prediction | None = Field(description="Null without a request body.")
+    diverges_at: str | None = Field(description="The first place that differs from the reference.")
+    later_differences: list[str]
+    cause: str | None = Field(description="Null unless something that could have been read was paid for again.")
+    notes: list[str]
+    assumptions: list[str]
+    diagnostics: Any = Field(description="The API's own, if the request asked for them.")
+    paid_again: int
+    cost_usd: float | None
+    avoidable_usd: float | None
+    effort: str | None
+    tools_offered: list[str]
+    lost: list[str] = Field(description="What the log's format did not keep.")
+    errors: list[Problem] = Field(description="Why the API would refuse the call.")
+    warnings: list[Problem]
+
+
+class WholeCall(Call):
+    request: Any = Field(description="As logged, with credentials masked.")
+    response: Any = Field(description="A stream is put together into one message.")
+
+
+class Finding(BaseModel):
+    key: str = Field(description="Filters conversations and calls.")
+    dearest_call: int
+    cause: str
+    path: str | None
+    calls: int
+    conversations: int
+    paid_again: int
+    avoidable_usd: float | None
+    estimated: bool
+    summary: str
+    evidence: str
+    advice: str

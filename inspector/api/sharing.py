@@ -1,0 +1,43 @@
+"""A miss as a small log to hand to someone else."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from inspector.conversations.store import Store
+from inspector.conversations.views.lookup import verdict_or_404, with_current_analysis
+from inspector.engine.explanation import explain
+from inspector.engine.reproduction import reproduce
+from inspector.formats import native
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def share(request: HttpRequest, project: Project, call: int) -> HttpResponse:
+    store = Store(project)
+    verdict = verdict_or_404(store, call)
+    whole = reproduce(store, verdict)
+    context = {
+        "verdict": verdict,
+        "explanation": verdict.cause and explain(verdict),
+        "whole": whole,
+        "hidden": whole.hidden(),
+    }
+    return render(request, "api/share.html", context)
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def reproduction(request: HttpRequest, project: Project, call: int) -> HttpResponse:
+    """The text is hidden unless it is asked for, so that a mistyped address gives nothing away."""
+    store = Store(project)
+    whole, with_text = reproduce(store, verdict_or_404(store, call)), request.GET.get("text") == "shown"
+    log = b"".join(map(native.write, (whole if with_text else whole.hidden()).calls))
+    name = f"call-{call}-{'with-text' if with_text else 'hidden'}.jsonl"
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return HttpResponse(log, content_type="application/jsonl", headers=headers)

@@ -1,0 +1,102 @@
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from inspector.api import rows, schemas
+from inspector.conversations.searching import ConversationFilter
+from inspector.conversations.store import Store
+from inspector.conversations.views.lookup import verdict_or_404, with_current_analysis
+from inspector.engine.jsondata import Json, printable
+from inspector.projects.access import Permission, needs
+from inspector.projects.models import Project
+
+_CALL_COLUMNS = (
+    *("id", "conversation", "started", "model", "request_id", "status", "duration_ms", "first_byte_ms"),
+    *(f"{kind}.{count}" for kind in ("observed", "predicted") for count in ("uncached", "read", "written")),
+    *("predicted.read_through", "diverges_at", "cause", "notes", "paid_again", "cost_usd", "avoidable_usd"),
+    *("source.file", "source.line"),
+)
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+# A spreadsheet set to another separator starts a new cell after these, whatever the quotes say.
+_OTHER_SEPARATORS = ";\t\r\n"
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def conversations(request: HttpRequest, project: Project) -> StreamingHttpResponse:
+    found = ConversationFilter(request.GET).conversations(project).iterator()
+    columns = list(schemas.Conversation.model_fields)
+    return _download(f"{project.slug}-conversations.csv", columns, map(rows.conversation_row, found))
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def calls(request: HttpRequest, project: Project, call: int) -> StreamingHttpResponse:
+    store = Store(project)
+    conversation = verdict_or_404(store, call).conversation
+    found = rows.call_rows(store, rows.call_ids(store, conversation=conversation))
+    return _download(f"{project.slug}-conversation-{conversation}.csv", _CALL_COLUMNS, found)
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def findings(request: HttpRequest, project: Project) -> StreamingHttpResponse:
+    columns = list(schemas.Finding.model_fields)
+    return _download(f"{project.slug}-findings.csv", columns, rows.finding_rows(Store(project)))
+
+
+def _download(name: str, columns: Sequence[str], found: Iterable[Json]) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return StreamingHttpResponse(_lines(columns, found), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def _lines(columns: Sequence[str], found: Iterable[Json]) -> Iterator[str]:
+    yield "\ufeff" + _line(columns)  # Without the mark, Excel does not read UTF-8.
+    for row in found:
+        yield _line(cell(_at(row, column)) for column in columns)
+
+
+def _line(cells: Iterable[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue()
+
+
+def _at(row: Json, column: str) -> Any:
+    name, _, inner = column.partition(".")
+    return row[name][inner] if inner and row[name] else row[name]
+
+
+def cell(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case int() | float():
+            return f"{Decimal(str(value)):f}"
+        case datetime():
+            return value.isoformat().replace("+00:00", "Z")
+        case list():
+            return cell(" ".join(value))
+    pieces = re.split(f"(?<=[{_OTHER_SEPARATORS}])", printable(str(value)))
+    return "".join(f"'{piece}" if _looks_like_a_formula(piece) else piece for piece in pieces)
+
+
+def _looks_like_a_formula(text: str) -> bool:
+    """Spreadsheets pass over leading blanks and quotes, and some take full-width signs for the plain ones."""
+    return unicodedata.normalize("NFKC", text).lstrip(' "').startswith(_FORMULA_SIGNS)

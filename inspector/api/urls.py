@@ -1,0 +1,42 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import URLPattern, include, path
+
+from inspector.api import sharing, tables
+from inspector.api.definition import api
+from inspector.api.endpoints import router
+from inspector.projects.access import needs_token, signed_in
+from inspector.projects.models import Project, Scope
+
+_ABOUT_THE_API = ("openapi-json", "openapi-view", "api-root")
+_FOR_RECORDING_TOKENS = ("add-logs", "import")
+
+
+def _guarded(route: Any) -> URLPattern:
+    """Ninja's own authentication is not used, so that access is decided where it is for every other route."""
+
+    def in_project(request: HttpRequest, project: Project, **arguments: Any) -> HttpResponseBase:
+        vars(request)["project"] = project
+        response: HttpResponseBase = route.callback(request, **arguments)
+        return response
+
+    scope = Scope.RECORD if route.name in _FOR_RECORDING_TOKENS else Scope.API
+    view = signed_in(route.callback) if route.name in _ABOUT_THE_API else needs_token(scope)(in_project)
+    return URLPattern(route.pattern, view, name=route.name)
+
+
+api.add_router("", router)
+
+_downloads = [
+    path("conversations.csv", tables.conversations, name="conversations-csv"),
+    path("conversations/<int:call>/calls.csv", tables.calls, name="calls-csv"),
+    path("findings.csv", tables.findings, name="findings-csv"),
+    path("calls/<int:call>/share/", sharing.share, name="share"),
+    path("calls/<int:call>/reproduction.jsonl", sharing.reproduction, name="reproduction"),
+]
+
+urlpatterns = [
+    path("api/v1/", include(([_guarded(route) for route in api.urls[0]], "api"))),
+    path("p/<slug:project>/", include(_downloads)),
+]
