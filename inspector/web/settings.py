@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "inspector.jobs",
     "inspector.projects",
     "inspector.conversations",
+    "inspector.recorder",
     "inspector.experiments",
     "inspector.reviews",
     "django.contrib.auth",
