@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from inspector.analyze.command import read
 from inspector.engine.analysis import Analysis
 from inspector.engine.fixes import Fix, apply_fix, fix_all, simulated
-from inspector.engine.layouts import layout_options
+from inspector.engine.layout_search import layout_options
 
 
 @contextmanager

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspector.analyze import fixing
-from inspector.analyze.text import _wrapped, text_report
+from inspector.analyze.text import text_report, wrapped
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import pretty
-from inspector.engine.layouts import LayoutOption, layout_options
+from inspector.engine.layout_search import LayoutOption, layout_options
 from inspector.engine.report import report
 from inspector.formats.identity import distinct
 from inspector.formats.reading import Skipped, log_files, read_logs
@@ -52,7 +52,7 @@ def _text(analysis: Analysis, log: Log, outcome: fixing.Outcome | None, layouts:
         fixing.outcome_lines(outcome) if outcome else None,
         fixing.layout_lines(layouts, fixed=bool(outcome and outcome.fixes)) if layouts else None,
     ]
-    extra = ["\n".join(map(_wrapped, lines)) for lines in paragraphs if lines]
+    extra = ["\n".join(map(wrapped, lines)) for lines in paragraphs if lines]
     return "\n\n".join([text_report(analysis, log.skipped), *extra])
 
 

@@ -16,7 +16,7 @@ from inspector.engine.findings import findings
 from inspector.engine.fixes import Fix, Fixed, Saving, apply_fix, code_change, describe, fix_all, saving, simulated
 from inspector.engine.fixes.fix import Kind
 from inspector.engine.jsondata import Json, as_text
-from inspector.engine.layouts import LayoutOption, best_layout
+from inspector.engine.layout_search import LayoutOption, best_layout
 from inspector.engine.report import finding_json
 from inspector.formats import native
 

@@ -24,7 +24,7 @@ def text_report(analysis: Analysis, skipped: Sequence[Skipped]) -> str:
         _listing("The API would refuse:", _refusals(analysis)),
         _listing("Skipped:", [str(one) for one in skipped]),
     ]
-    return "\n\n".join("\n".join(map(_wrapped, lines)) for lines in paragraphs if lines)
+    return "\n\n".join("\n".join(map(wrapped, lines)) for lines in paragraphs if lines)
 
 
 def _headline(analysis: Analysis, found: list[Finding]) -> Iterator[str]:
@@ -72,7 +72,7 @@ def _at(source: Source) -> str:
     return f"{source.file}:{source.line}"
 
 
-def _wrapped(line: str) -> str:
+def wrapped(line: str) -> str:
     # Names come from the log, and an escape sequence in one must not reach the terminal.
     line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
     indent = "   " if line.startswith(" ") else ""

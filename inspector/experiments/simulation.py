@@ -9,7 +9,7 @@ from inspector.conversations.store import Store
 from inspector.engine.analysis import Analysis
 from inspector.engine.fixes import saving
 from inspector.engine.fixes.bill import bill
-from inspector.engine.layouts import LayoutOption, layout_options
+from inspector.engine.layout_search import LayoutOption, layout_options
 from inspector.engine.readable import title_of
 from inspector.engine.validation import Problem
 from inspector.experiments import outcomes, steps, traffic

@@ -7,7 +7,7 @@ import pytest
 from inspector.engine.analysis import Analysis
 from inspector.engine.fixes import Fix, Mark, apply_fix
 from inspector.engine.fixes.parts import with_breakpoints
-from inspector.engine.layouts import best_layout, layout_options, search
+from inspector.engine.layout_search import best_layout, layout_options, search
 from tests.fixes.test_breakpoints import with_passing_note
 from tests.fixes.traffic import Chat, analysed, prose
 

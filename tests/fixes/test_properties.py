@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from inspector.engine.fixes import Fix, Mark, apply_fix, fix_all
 from inspector.engine.fixes.bill import bill
-from inspector.engine.layouts import layout_options
+from inspector.engine.layout_search import layout_options
 from tests.engine.bodies import BETAS, HOUR, MARK, MODEL, TURN_SCOPED, assistant, effort, remove, system
 from tests.fixes.traffic import BEDROCK, RULES, WITHOUT_SYSTEM_MESSAGES, Chat, analysed, errors, prose, state, tool
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
@@ -42,13 +43,13 @@ def usages(
         prefix = copy(simulation.prefix(index))
         if delay and (started := prefix.call.started):
             prefix.call = replace(prefix.call, started=started + timedelta(seconds=delay))
-        estimates, slots = simulation.calibration.estimates(prefix), places.of(index, prefix)
+        estimate, slots = lru_cache(simulation.calibration.estimates), places.of(index, prefix)
         known = [(slot, key) for slot, key in enumerate(prefix.keys) if key in written]
         movable = not obstacle(simulation.calls[index], Loss.MARKERS)
         for layout, cache in caches.items():
             if movable:
                 prefix.breakpoints = breakpoints_for(layout, slots)
-            visit = Visit(prefix, {slot: cache[key] for slot, key in known if key in cache}, estimates, None)
+            visit = Visit(prefix, {slot: cache[key] for slot, key in known if key in cache}, estimate, None)
             left = {entry.key: entry for entry in visit.entries_left()}
             cache.update(left)
             written.update(left)

@@ -12,7 +12,7 @@ from inspector.engine.fixes.bill import Bill
 from inspector.engine.fixes.fix import Layout, Mark, Place
 from inspector.engine.fixes.groups import lines_of
 from inspector.engine.fixes.places import Places
-from inspector.engine.layouts.costs import billed, layout_bills
+from inspector.engine.layout_search.costs import billed, layout_bills
 from inspector.engine.validation.breakpoints import MOST_BREAKPOINTS
 
 SAMPLE_CALLS = 300

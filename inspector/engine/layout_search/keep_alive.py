@@ -10,8 +10,8 @@ from inspector.engine.cache import LIFETIME
 from inspector.engine.fixes.bill import Bill
 from inspector.engine.fixes.groups import applications_of
 from inspector.engine.fixes.places import Places
-from inspector.engine.layouts.costs import Send, billed, layout_bills, usages
-from inspector.engine.layouts.search import USUAL
+from inspector.engine.layout_search.costs import Send, billed, layout_bills, usages
+from inspector.engine.layout_search.search import USUAL
 from inspector.engine.pricing import input_cost, prices_for, saving_if_read
 from inspector.engine.usage import Usage
 

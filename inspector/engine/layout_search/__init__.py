@@ -1,0 +1,71 @@
+"""The cheapest rule for breakpoints on the logged traffic, beside the alternatives."""
+
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.figures import duration
+from inspector.engine.fixes import Fix, simulated
+from inspector.engine.fixes.bill import Bill, bill
+from inspector.engine.fixes.fix import Layout
+from inspector.engine.fixes.places import Places
+from inspector.engine.fixes.wording import layout_rule
+from inspector.engine.layout_search.costs import lower_bound
+from inspector.engine.layout_search.keep_alive import INTERVAL, keep_alive
+from inspector.engine.layout_search.search import AUTOMATIC, finalist_bills
+
+__all__ = ["LayoutOption", "best_layout", "layout_options"]
+
+OptionKey = Literal["present", "best", "automatic", "none", "keep_alive", "lower_bound"]
+_BOUND = (
+    "Each distinct prefix is paid for once, at the plain input price, and read ever after. No layout can do better."
+)
+
+
+class LayoutOption(Struct, frozen=True):
+    key: OptionKey
+    name: str
+    rule: str
+    input_cost: Decimal | None  # Simulated from a cold cache. None if no call has both a body and prices.
+    fix: Fix | None = None
+
+
+def layout_options(analysis: Analysis) -> list[LayoutOption]:
+    """One option for each key, in that order. Only breakpoints vary, so mend changes of content first."""
+    simulation = simulated(analysis)
+    places, present = Places(simulation), bill(simulation.verdicts)
+    bills = finalist_bills(simulation, places)
+    best = min(bills, key=bills.__getitem__)
+    as_it_is = LayoutOption("best", "Best layout", "No rule that was tried beats the present one.", present.money)
+    return [
+        LayoutOption("present", "Present layout", "The breakpoints as they were logged.", present.money),
+        _option("best", "Best layout", best, bills[best]) if bills[best] < present else as_it_is,
+        _option("automatic", "Automatic caching", AUTOMATIC, bills[AUTOMATIC]),
+        _option("none", "No caching", (), bills[()]),
+        _keep_alive(simulation, places),
+        LayoutOption("lower_bound", "Lower bound", _BOUND, lower_bound(simulation).money),
+    ]
+
+
+def best_layout(analysis: Analysis) -> Fix | None:
+    """The fix of the best option alone, which takes less work. None if no rule beats the present layout."""
+    simulation = simulated(analysis)
+    bills = finalist_bills(simulation, Places(simulation))
+    best = min(bills, key=bills.__getitem__)
+    return Fix("layout", marks=best) if bills[best] < bill(simulation.verdicts) else None
+
+
+def _option(key: OptionKey, name: str, layout: Layout, its_bill: Bill) -> LayoutOption:
+    rule = layout_rule(layout)
+    return LayoutOption(key, name, f"{rule[0].upper()}{rule[1:]}.", its_bill.money, Fix("layout", marks=layout))
+
+
+def _keep_alive(simulation: Analysis, places: Places) -> LayoutOption:
+    repeats, its_bill = keep_alive(simulation, places)
+    rule = (
+        f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one "
+        f"with `max_tokens: 0`, {'once' if repeats == 1 else f'up to {repeats} times in a row'}."
+    )
+    return LayoutOption("keep_alive", "Keep-alive calls", rule, its_bill.money)
