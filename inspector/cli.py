@@ -13,12 +13,14 @@ COMMANDS = {
     "ingest": "Store and analyse log files or folders.",
     "export": "Write the stored calls as a native log.",
     "demo": "Load synthetic traffic to look around in.",
+    "backup": "Write the whole database to a file.",
+    "restore": "Fill an empty database, of either kind, from a backup.",
     "worker": "Run background jobs, when REDIS_URL is set.",
     "addowner": "Make someone an owner, and turn sign-in on.",
     "resetlink": "Print a link that sets someone's password.",
 }
 # Django's commands that must find the database as it is, or need none.
-WITHOUT_MIGRATING = {"check", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+WITHOUT_MIGRATING = {"check", "diffsettings", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate"}
 
 
 def main(argv: list[str] | None = None) -> int:

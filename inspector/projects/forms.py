@@ -49,6 +49,30 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         labels = {"live_senders": "Who may send live"}
 
 
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(
+        label="Days to keep calls",
+        help_text="Leave it empty to keep them all. A call without a time goes by the date of its upload.",
+        required=False,
+        min_value=1,
+        max_value=36_500,
+    )
+
+
+class DeleteProjectForm(forms.Form):
+    slug = forms.CharField(widget=forms.TextInput(attrs={"autocomplete": "off", "autocapitalize": "off"}))
+
+    def __init__(self, project: Project, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._slug = project.slug
+        self.fields["slug"].label = f"To confirm, type “{project.slug}”"
+
+    def clean_slug(self) -> str:
+        if self.cleaned_data["slug"] != self._slug:
+            raise forms.ValidationError("That does not match. Nothing was deleted.")
+        return self._slug
+
+
 class ApiKeyForm(forms.Form):
     api_key = forms.CharField(
         label="New API key",

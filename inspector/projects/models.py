@@ -14,6 +14,11 @@ class TeamMode(models.Model):
         return f"Sign-in required since {self.since:%Y-%m-%d}"
 
 
+class _NotDeleted(models.Manager["Project"]):
+    def get_queryset(self) -> "models.QuerySet[Project]":
+        return super().get_queryset().filter(deleted_at=None)
+
+
 class Project(models.Model):
     class LiveSenders(models.TextChoices):
         OWNERS = "owners", "Owners only"
@@ -25,6 +30,11 @@ class Project(models.Model):
     sealed_api_key = models.BinaryField(default=b"")
     monthly_cap_usd = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
     live_senders = models.CharField(max_length=10, choices=LiveSenders, default=LiveSenders.OWNERS)
+    retention_days = models.PositiveIntegerField(null=True, blank=True)
+    deleted_at = models.DateTimeField(null=True, blank=True)  # From then until a worker has removed its rows.
+
+    objects = _NotDeleted()
+    with_deleted = models.Manager["Project"]()
 
     class Meta:
         ordering = ["pk"]

@@ -34,7 +34,7 @@ def prepare(*, migrate: bool = True) -> None:
     except OSError as error:
         raise SettingError(f"INSPECTOR_DATA_DIR: cannot use {settings.DATA_DIR}: {error.strerror}.") from error
     if migrate:
-        _migrate()
+        migrate_database()
 
 
 def _stored_secret_key() -> str:
@@ -46,7 +46,7 @@ def _stored_secret_key() -> str:
         return path.read_text().strip()
 
 
-def _migrate() -> None:
+def migrate_database() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     from inspector.jobs.locks import exclusive
@@ -55,8 +55,13 @@ def _migrate() -> None:
     with exclusive("migrate"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            if connection.vendor == "sqlite" and not connection.introspection.table_names():
-                # Lets the file shrink after a deletion. It takes the write lock, so connections must not set it.
-                connection.connection.executescript("PRAGMA auto_vacuum=FULL; VACUUM")
+            prepare_new_database()
             call_command("migrate", verbosity=0, interactive=False)
-        Project.default()
+        if not Project.objects.exists():
+            Project.default()
+
+
+def prepare_new_database() -> None:
+    if connection.vendor == "sqlite" and not connection.introspection.table_names():
+        # Lets the file shrink after a deletion. It takes the write lock, so connections must not set it.
+        connection.connection.executescript("PRAGMA auto_vacuum=FULL; VACUUM")

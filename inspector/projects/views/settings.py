@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -9,7 +10,7 @@ from django.views.decorators.http import require_POST
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.api_key import api_key_for, set_api_key
-from inspector.projects.forms import ApiKeyForm, ProjectForm
+from inspector.projects.forms import ApiKeyForm, ProjectForm, RetentionForm
 from inspector.projects.models import Project
 from inspector.projects.team import is_team
 
@@ -17,10 +18,10 @@ from inspector.projects.team import is_team
 @needs(Permission.MANAGE)
 def general(request: HttpRequest, project: Project) -> HttpResponse:
     if request.method != "POST":
-        return _page(request, project)
+        return general_page(request, project)
     form = _project_form(project, request)
     if not form.is_valid():
-        return _page(request, project, form=form)
+        return general_page(request, project, form=form)
     form.instance.save(update_fields=form.changed_data)
     for field in form.changed_data:
         record_activity(project, user_of(request), ActivityKind.SETTINGS, _describe(form.instance, field))
@@ -33,7 +34,7 @@ def general(request: HttpRequest, project: Project) -> HttpResponse:
 def save_key(request: HttpRequest, project: Project) -> HttpResponse:
     form = ApiKeyForm(request.POST)
     if not form.is_valid():
-        return _page(request, project, key_form=form)
+        return general_page(request, project, key_form=form)
     set_api_key(project, form.cleaned_data["api_key"])
     record_activity(project, user_of(request), ActivityKind.SETTINGS, "Set the API key")
     messages.success(request, "The API key is saved.")
@@ -63,16 +64,15 @@ def _project_form(project: Project, submitted: HttpRequest | None = None) -> Pro
     return form
 
 
-def _page(
-    request: HttpRequest, project: Project, form: ProjectForm | None = None, key_form: ApiKeyForm | None = None
-) -> HttpResponse:
+def general_page(request: HttpRequest, project: Project, **refused_forms: BaseForm) -> HttpResponse:
     context = {
-        "form": form or _project_form(project),
-        "key_form": key_form or ApiKeyForm(),
+        "form": _project_form(project),
+        "key_form": ApiKeyForm(),
+        "retention_form": RetentionForm(initial={"days": project.retention_days}),
         "has_own_key": bool(project.sealed_api_key),
         "has_usable_key": api_key_for(project) is not None,
     }
-    return render(request, "projects/general.html", context)
+    return render(request, "projects/general.html", context | refused_forms)
 
 
 def _describe(project: Project, field: str) -> str:

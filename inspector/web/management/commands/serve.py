@@ -5,19 +5,15 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
-from waitress.server import create_server
 
 from inspector.jobs.locks import Busy, exclusive
 from inspector.jobs.worker import Worker
 from inspector.projects import links, team
 from inspector.web.lifetime import run_until_stopped
 from inspector.web.middleware import is_loopback
-
-# Each open recorder stream holds a thread, and an idle thread costs next to nothing.
-THREADS = 160
+from inspector.web.server import web_server
 
 
 class Command(BaseCommand):
@@ -44,7 +40,7 @@ class Command(BaseCommand):
         if demo:
             call_command("demo")
         worker = None if settings.REDIS_URL else Worker().start()
-        threading.Thread(target=_web_server(listener).run, name="web", daemon=True).start()
+        threading.Thread(target=web_server(listener).run, name="web", daemon=True).start()
         if team.is_team() and (path := links.first_owner_path()):
             self.stdout.write(f"Make the first owner's account with this one-time link: {address}{path}")
         self.stdout.write(f"Prefix Inspector is running at {address}/ (Ctrl-C stops it)")
@@ -80,16 +76,3 @@ def _answer_at(host: str, listener: socket.socket) -> str:
     name = f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
     return settings.PUBLIC_URL or f"http://{name}:{port}"
-
-
-def _web_server(listener: socket.socket) -> Any:
-    return create_server(
-        WSGIHandler(),
-        sockets=[listener],
-        threads=THREADS,
-        connection_limit=500,
-        asyncore_use_poll=True,
-        max_request_body_size=settings.MAX_REQUEST_BYTES,
-        clear_untrusted_proxy_headers=False,  # Our middleware must see them, to refuse them.
-        ident=None,
-    )

@@ -1,0 +1,73 @@
+"""How long a project keeps its calls. It lives here because the confirmation names what other apps keep of them."""
+
+from datetime import datetime, timedelta
+
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from inspector.conversations.deleting import delete_calls
+from inspector.conversations.models import StoredCall
+from inspector.engine.figures import counted
+from inspector.experiments.copies import copies_of
+from inspector.jobs.locks import project_lock
+from inspector.projects.access import Permission, needs, user_of
+from inspector.projects.activity import ActivityKind, record_activity
+from inspector.projects.forms import RetentionForm
+from inspector.projects.models import Project
+from inspector.projects.views.settings import general_page
+
+
+@needs(Permission.MANAGE)
+@require_POST
+def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
+    form = RetentionForm(request.POST)
+    if not form.is_valid():
+        return general_page(request, project, retention_form=form)
+    days = form.cleaned_data["days"]
+    if days and "confirmed" not in request.POST and (doomed := _ids(expired_calls(project, days))):
+        context = {"days": days, "calls": len(doomed), "copies": copies_of(project, doomed)}
+        return render(request, "projects/confirm_retention.html", context)
+    span = f"for {counted(days, 'day')}" if days else "until they are deleted"
+    if days != project.retention_days:
+        project.retention_days = days
+        project.save(update_fields=["retention_days"])
+        record_activity(project, user_of(request), ActivityKind.SETTINGS, f"Chose to keep calls {span}")
+    messages.success(request, f"Calls are kept {span}.")
+    return redirect("project-settings", project=project.slug)
+
+
+def expired_calls(project: Project, days: int) -> QuerySet[StoredCall]:
+    cutoff = _cutoff(days)
+    old_uploads = project.uploads.filter(created_at__lt=cutoff)
+    return project.calls.filter(Q(started__lt=cutoff) | Q(started=None, upload__in=old_uploads))
+
+
+def projects_with_expired_calls() -> list[Project]:
+    return [p for p in Project.objects.all() if p.retention_days and expired_calls(p, p.retention_days).exists()]
+
+
+def delete_expired(project: Project) -> None:
+    with project_lock(project):
+        project.refresh_from_db()  # The setting may have changed during the wait.
+        if not (days := project.retention_days):
+            return
+        # With none left it still finishes what a killed run began.
+        delete_calls(project, doomed := _ids(expired_calls(project, days)))
+        emptied = project.uploads.filter(created_at__lt=_cutoff(days), calls=None, sightings=None)
+        emptied.filter(Q(job=None) | Q(job__ended_at__isnull=False)).delete()
+    if doomed:
+        summary = f"Deleted {counted(len(doomed), 'call')} older than {counted(days, 'day')}"
+        record_activity(project, None, ActivityKind.DELETION, summary)
+
+
+def _cutoff(days: int) -> datetime:
+    """It moves once a day, because every call after a deleted one is analysed again."""
+    return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days)
+
+
+def _ids(calls: QuerySet[StoredCall]) -> list[int]:
+    return list(calls.values_list("pk", flat=True))
