@@ -18,7 +18,7 @@ from inspector.engine.request import Request
 from inspector.engine.validation import validate
 from tests.experiments.traffic import MARK, POLICY, body, call, text, tool
 
-awkward = st.text(st.sampled_from("ab \n\r\0\ud83d␍é"), max_size=30)
+awkward = st.text(st.sampled_from("ab \n\r\0\ud83d\ude00␍é"), max_size=30)
 
 
 def applied(edits, one):
@@ -61,6 +61,17 @@ def test_typing_keeps_the_characters_that_a_box_cannot_hold():
 )
 def test_a_change_carries_over_to_a_text_that_has_drifted(after, expected):
     assert merged("Hello.\nTime: 09:02\nBe brief.", after, "Hello.\nTime: 10:15 on Monday\nBe brief.") == expected
+
+
+def test_a_line_that_was_cut_and_pasted_keeps_its_line_end():
+    assert as_typed("one\r\ntwo\r\n", through_a_browser("two␍\none␍\n")) == "two\r\none\r\n"
+
+
+def test_a_change_is_not_forced_on_a_text_that_is_mostly_different():
+    assert (
+        merged("Looks up an order.", "Looks up one order.", "Cancels everything forever")
+        == "Cancels everything forever"
+    )
 
 
 def test_removing_the_clock_from_one_call_removes_it_from_the_others():

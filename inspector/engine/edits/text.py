@@ -15,6 +15,8 @@ Field = tuple[str | int, ...]
 _WORDS = re.compile(r"\s|\S+")
 _UNTYPABLE = re.compile("[\r\0\ud800-\udfff]")
 _SYMBOLS = {"\r": "␍", "\0": "␀"}
+_MOST_DRIFT = 0.7
+_MOST_WORK = 200_000_000  # Aligning two texts takes about their length times their distance.
 
 
 def text_field(block: Block) -> Field | None:
@@ -42,11 +44,22 @@ def shown(text: str) -> str:
 
 
 def as_typed(original: str, submitted: str) -> str:
-    """The text that a box showing `original` now holds. Symbols that were left alone are their characters again."""
+    """The text that a box showing `original` now holds, with its symbols turned back into their characters."""
     typed = submitted.replace("\r\n", "\n")
-    hidden = {found.start(): found[0] for found in _UNTYPABLE.finditer(original)}
-    if not hidden:
-        return typed
+    meanings: dict[str, set[str]] = {}
+    for character in set(_UNTYPABLE.findall(original)):
+        symbol = shown(character)
+        meanings.setdefault(symbol, {symbol} if symbol in original else set()).add(character)
+    if any(len(characters) > 1 for characters in meanings.values()):
+        typed = _restored_by_place(original, typed)
+    for symbol, characters in meanings.items():
+        if len(characters) == 1:
+            typed = typed.replace(symbol, *characters)
+    return typed
+
+
+def _restored_by_place(original: str, typed: str) -> str:
+    """For a symbol that stands for several characters: what was left alone is taken from the original."""
     old, new = _WORDS.findall(shown(original)), _WORDS.findall(typed)
     pieces, done, at = [], 0, 0
     for start, end, words in [*_changes(old, new), (len(old), len(old), [])]:
@@ -64,11 +77,13 @@ def _with_ends_of(original: str, typed: str) -> str:
 
 
 def merged(before: str, after: str, other: str) -> str:
-    """`other` with the words changed that turn `before` into `after`. Where both differ, `after` prevails."""
+    """`other` with the words changed that turn `before` into `after`. A text that is mostly different is left alone."""
     if other in (before, after):
         return after
     base, words = _WORDS.findall(before), _WORDS.findall(other)
     drift = _changes(base, words)
+    if sum(len(word) for start, end, _ in drift for word in base[start:end]) > len(before) * _MOST_DRIFT:
+        return other
     for start, end, new in reversed(_changes(base, _WORDS.findall(after))):
         first = _shifted(start, drift, is_end=False)
         words[first : max(first, _shifted(end, drift, is_end=True)) if end > start else first] = new
@@ -79,7 +94,14 @@ _Change = tuple[int, int, list[str]]  # The words from a start to an end, and th
 
 
 def _changes(old: list[str], new: list[str]) -> list[_Change]:
-    return list(_gaps(Levenshtein.opcodes(old, new, score_hint=32).as_matching_blocks(), new))
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    most = _MOST_WORK // (min(len(old), len(new)) + 1)
+    if Levenshtein.distance(old, new, score_cutoff=most) > most:
+        return [(start, start + len(old), new)]
+    matches = Levenshtein.opcodes(old, new, score_hint=32).as_matching_blocks()
+    return [(start + first, start + last, words) for first, last, words in _gaps(matches, new)]
 
 
 def _gaps(matches: list[Any], new: list[str]) -> Iterator[_Change]:
