@@ -62,28 +62,41 @@ def _replay(project: Project, timeline: str, progress: Progress) -> None:
         Trace.objects.filter(call__in=waiting).delete()
     call_ids = list(waiting.order_by(*REPLAY_ORDER).values_list("pk", flat=True))
     many = len(call_ids) > 20 and len(call_ids) * _PRELOAD_RATIO > project.calls.count()
-    store = _PreloadedStore(project) if many else Store(project)
+    store = _ReplayStore(project, preload=many)
     run = replay.Replay(store)
     for number, batch in enumerate(batches(call_ids, _CALLS_A_COMMIT)):
         results = _Results(project)
         for index, (call_id, call, record) in enumerate(store.calls_with_records(batch)):
             progress(number * _CALLS_A_COMMIT + index, len(call_ids))
-            results.add(*run.step(call_id, call), record)
+            verdict, keys = run.step(call_id, call)
+            store.note(verdict, keys)
+            results.add(verdict, keys, record)
         results.save(store)
-        if isinstance(store, _PreloadedStore):
-            store.callers.update((key, call_id) for _, key, call_id in results.traces)
+        store.unsaved.clear()
         run.trail.lighten()
 
 
-class _PreloadedStore(Store):
-    """Knows without a query which call left each key last."""
+class _ReplayStore(Store):
+    """Also has the verdicts that wait to be saved and, if preloaded, knows without a query who left each key last."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, preload: bool) -> None:
         super().__init__(project)
-        self.callers = dict(Trace.objects.filter(project=project).order_by("pk").values_list("key", "call"))
+        self.unsaved: dict[int, Verdict] = {}
+        traces = Trace.objects.filter(project=project).order_by("pk").values_list("key", "call")
+        self._callers = dict(traces.iterator()) if preload else None
+
+    def note(self, verdict: Verdict, keys: list[int]) -> None:
+        self.unsaved[verdict.call] = verdict
+        if self._callers is not None:
+            self._callers.update(dict.fromkeys(keys, verdict.call))
+
+    def verdict(self, call_id: int) -> Verdict:
+        return self.unsaved.get(call_id) or super().verdict(call_id)
 
     def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
-        return self.verdicts_behind({key: self.callers[key] for key in self.callers.keys() & keys})
+        if self._callers is None:
+            return super().latest(keys)
+        return self.verdicts_behind({key: self._callers[key] for key in self._callers.keys() & keys})
 
 
 class _Results:
@@ -92,13 +105,13 @@ class _Results:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._verdicts: list[Verdict] = []
-        self.traces: list[tuple[int, ...]] = []
+        self._traces: list[tuple[int, ...]] = []
         self._mentions: list[tuple[int, ...]] = []
         self._mentioned: dict[int, set[int]] = {}
 
     def add(self, verdict: Verdict, keys: list[int], record: Json) -> None:
         self._verdicts.append(verdict)
-        self.traces += [(self._project.pk, key, verdict.call) for key in dict.fromkeys(keys)]
+        self._traces += [(self._project.pk, key, verdict.call) for key in dict.fromkeys(keys)]
         # A conversation's blocks are mentioned once a batch, which is few rows and needs no query.
         known = self._mentioned.setdefault(verdict.conversation, set())
         parts = records.stored_parts(record, ("messages",))
@@ -114,7 +127,7 @@ class _Results:
         replaced.only("pk").delete()
         rows = [_row(self._project, verdict) for verdict in self._verdicts]
         insert(StoredVerdict, list(rows[0]), [tuple(row.values()) for row in rows])
-        insert(Trace, ("project_id", "key", "call_id"), self.traces)
+        insert(Trace, ("project_id", "key", "call_id"), self._traces)
         insert(Mention, ("call_id", "block_id"), self._mentions)
         StoredCall.objects.filter(pk__in=call_ids).update(analysed=True)
         summarise(store, touched)

@@ -70,7 +70,7 @@ def stored_findings(store: Store) -> list[Finding]:
         calls=Count("pk"),
         conversations=Count("conversation", distinct=True),
         tokens=Sum("paid_again"),
-        avoidable=Sum("avoidable_nano"),
+        avoidable_sum=Sum("avoidable_nano"),
         estimates=Count("pk", filter=Q(estimated=True)),
         within=Count("pk", filter=Q(follows=True)),
         flips=Count("pk", filter=Q(flips_back=True)),
@@ -82,7 +82,7 @@ def stored_findings(store: Store) -> list[Finding]:
             calls=group["calls"],
             conversations=group["conversations"],
             paid_again=int(group["tokens"]),
-            avoidable=from_nano(group["avoidable"]),
+            avoidable=from_nano(group["avoidable_sum"]),
             estimated=bool(group["estimates"]),
             within_conversations=bool(group["within"]),
             flips_back=bool(group["flips"]),
@@ -98,9 +98,9 @@ def cost_chart(store: Store, first: datetime, last: datetime) -> Chart | None:
     seconds = next((size for size in _BUCKET_SECONDS if span / size < _MOST_BARS), _BUCKET_SECONDS[-1])
     priced = store.verdict_rows().filter(started__isnull=False, cost_nano__gt=0)
     grouped = priced.values(bucket=Floor(F("started") / seconds)).annotate(
-        cost=Sum("cost_nano"), avoidable=Sum("avoidable_nano")
+        cost_sum=Sum("cost_nano"), avoidable_sum=Sum("avoidable_nano")
     )
-    buckets = {int(row["bucket"]): (int(row["cost"]), int(row["avoidable"] or 0)) for row in grouped}
+    buckets = {int(row["bucket"]): (int(row["cost_sum"]), int(row["avoidable_sum"] or 0)) for row in grouped}
     if not buckets:
         return None
     start, highest = min(buckets), max(cost for cost, _ in buckets.values())

@@ -4,13 +4,14 @@ from functools import reduce
 from operator import or_
 
 from django import forms
-from django.db.models import F, FloatField, Q, QuerySet
+from django.db.models import Exists, Expression, F, FloatField, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast, NullIf
 
 from inspector.conversations.models import Conversation, Mention, StoredBlock, StoredVerdict
+from inspector.conversations.store import IDS_A_QUERY
 from inspector.projects.models import Project
 
-SORTS = {
+SORTS: dict[str, F | Expression] = {
     "started": F("started"),
     "calls": F("calls"),
     "read": Cast("read", FloatField()) / NullIf("prompt", 0),
@@ -58,9 +59,7 @@ class ConversationFilter(forms.Form):
         if "upload" in asked:
             found = found.filter(pk__in=verdicts.filter(call__sightings__upload=asked["upload"]).values("conversation"))
         if "q" in asked:
-            blocks = StoredBlock.objects.filter(_containing("text", asked["q"]))
-            mentioning = Mention.objects.filter(block__in=blocks.values("pk")).values("call__conversation")
-            found = found.filter(_containing("title", asked["q"]) | Q(pk__in=mentioning))
+            found = found.filter(_containing("title", asked["q"]) | _mentioning(asked["q"]))
         column = SORTS[self.order.lstrip("-")]
         order = column.desc(nulls_last=True) if self.order.startswith("-") else column.asc(nulls_last=True)
         return found.order_by(order, "-calls", "-pk")
@@ -68,6 +67,14 @@ class ConversationFilter(forms.Form):
     @property
     def order(self) -> str:
         return str(self.cleaned_data.get("sort") or DEFAULT_SORT)
+
+
+def _mentioning(text: str) -> Q:
+    """Rare text is found in one pass over all text. Common text is sought in each conversation until its first use."""
+    blocks = list(StoredBlock.objects.filter(_containing("text", text)).values_list("pk", flat=True)[:IDS_A_QUERY])
+    if len(blocks) < IDS_A_QUERY:
+        return Q(pk__in=Mention.objects.filter(block__in=blocks).values("call__conversation"))
+    return Q(Exists(Mention.objects.filter(_containing("block__text", text), call__conversation=OuterRef("pk"))))
 
 
 def _containing(field: str, text: str) -> Q:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db.models import F, Max, QuerySet
+from django.db import connection
+from django.db.models import F, QuerySet
 
 from inspector.conversations import records
 from inspector.conversations.models import StoredBlock, StoredCall, StoredVerdict, Trace
@@ -24,6 +25,12 @@ CALLS_A_QUERY = 100
 IDS_A_QUERY = 900  # Older SQLite builds take 999 variables.
 _REMEMBERED_BYTES = 4_000_000
 REPLAY_ORDER = (F("started").asc(nulls_first=True), "pk")
+# One index lookup a key. The ORM could only group, which reads a row for every call that ever sent the same tools.
+_LAST_CALLERS = f"""
+    SELECT column1, (
+        SELECT call_id FROM {Trace._meta.db_table} WHERE project_id = %s AND key = column1 ORDER BY id DESC LIMIT 1
+    ) FROM (VALUES {{}}) AS sought
+"""
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -56,13 +63,11 @@ class Store:
             found = StoredCall.objects.filter(pk__in=batch).values_list(
                 "pk", "project", "record", "started", "timeline"
             )
-            rows = {
-                pk: (records.read_record(data), *rest)
-                for pk, project, data, *rest in found
-                if project == self.project.pk
-            }
-            self._fetch_blocks([record for record, _, _ in rows.values()])
-            yield from [(pk, records.decode_call(*rows[pk], self._part), rows[pk][0]) for pk in batch if pk in rows]
+            own = [row for row in found if row[1] == self.project.pk]
+            read = {pk: records.read_record(data) for pk, _, data, _, _ in own}
+            self._fetch_blocks(read.values())
+            calls = {pk: records.decode_call(read[pk], started, line, self._part) for pk, _, _, started, line in own}
+            yield from ((pk, calls[pk], read[pk]) for pk in batch if pk in calls)
 
     def all_ids(self) -> list[int]:
         return list(self.project.calls.order_by(*REPLAY_ORDER).values_list("pk", flat=True))
@@ -94,9 +99,10 @@ class Store:
 
     def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
         calls: dict[int, int] = {}
-        for batch in batches(keys, IDS_A_QUERY):
-            newest = Trace.objects.filter(project=self.project, key__in=batch).values("key").annotate(last=Max("pk"))
-            calls.update(Trace.objects.filter(pk__in=newest.values("last")).values_list("key", "call"))
+        with connection.cursor() as cursor:
+            for batch in batches(keys, IDS_A_QUERY):
+                cursor.execute(_LAST_CALLERS.format(", ".join(["(%s)"] * len(batch))), [self.project.pk, *batch])
+                calls.update((key, call_id) for key, call_id in cursor if call_id)
         return self.verdicts_behind(calls)
 
     def verdicts_behind(self, calls: dict[int, int]) -> dict[int, Verdict]:
@@ -106,7 +112,7 @@ class Store:
             verdicts.update((pk, records.decode_verdict(data)) for pk, data in rows)
         return {key: verdicts[call_id] for key, call_id in calls.items()}
 
-    def _fetch_blocks(self, wanted_by: list[Json]) -> None:
+    def _fetch_blocks(self, wanted_by: Iterable[Json]) -> None:
         wanted = set[int]().union(*map(records.blocks_in, wanted_by))
         if self._bytes > _REMEMBERED_BYTES:
             self._blocks = {pk: block for pk, block in self._blocks.items() if pk in wanted}

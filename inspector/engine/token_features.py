@@ -28,9 +28,17 @@ _CLASSES = {
     "space": " \t",
 }
 _CLASS_BITS = bytes(sum((chr(byte) in its) << bit for bit, its in enumerate(_CLASSES.values())) for byte in range(256))
-_USUAL_LENGTH = 100_000
-_LOWEST_BITS = int.from_bytes(b"\1" * _USUAL_LENGTH)  # A longer mask costs nothing: `&` stops at the shorter side.
+_USUAL_LENGTH = 100_000  # A longer mask costs nothing: `&` stops at the shorter side.
 _UTF8_LENGTHS = bytes([0] * 192 + [2] * 32 + [3] * 16 + [4] * 16)  # By a character's first byte.
+
+
+def _masks(length: int) -> dict[str, int]:
+    """Each class's bit in every byte."""
+    lowest = int.from_bytes(b"\1" * length)
+    return {name: lowest << bit for bit, name in enumerate(_CLASSES)}
+
+
+_USUAL_MASKS = _masks(_USUAL_LENGTH)
 
 
 def add_text(features: Features, text: bytes, times: float = 1) -> None:
@@ -39,15 +47,14 @@ def add_text(features: Features, text: bytes, times: float = 1) -> None:
     Each byte has one bit for its class. A shift by 8 lines every byte up with the one before it.
     """
     classes = int.from_bytes(text.translate(_CLASS_BITS), "little")
-    lowest_bits = _LOWEST_BITS if len(text) <= _USUAL_LENGTH else int.from_bytes(b"\1" * len(text))
-    members = {name: (classes >> bit) & lowest_bits for bit, name in enumerate(_CLASSES)}
-    repeats = {name: bits & (bits << 8) for name, bits in members.items()}
-    features["indent"] += times * repeats.pop("space").bit_count()
-    for name, repeated in repeats.items():
-        if count := members[name].bit_count():
+    repeats = classes & (classes << 8)
+    masks = _USUAL_MASKS if len(text) <= _USUAL_LENGTH else _masks(len(text))
+    features["indent"] += times * (repeats & masks["space"]).bit_count()
+    for name, mask in masks.items():
+        if name != "space" and (count := (classes & mask).bit_count()):
             features[name] += times * count
-            features[f"{name}_run"] += times * (count - repeated.bit_count())
-    from_fourth = repeats["letter"] & (repeats["letter"] << 16)
+            features[f"{name}_run"] += times * (count - (repeats & mask).bit_count())
+    from_fourth = repeats & (repeats << 16) & masks["letter"]
     features["letter_from_4th"] += times * from_fourth.bit_count()
     features["letter_from_8th"] += times * (from_fourth & (from_fourth << 32)).bit_count()
     if not text.isascii():

@@ -6,6 +6,7 @@ to the latest call that left it. Since that is all the state there is, a replay 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Protocol
 
 from cachetools import LRUCache
@@ -15,8 +16,9 @@ from inspector.engine.prefix import Prefix
 from inspector.engine.request import Part, Request
 from inspector.engine.verdict import Verdict
 
-# Slots of recent prompts kept flattened: some hundreds of agent conversations in progress at once.
-_RECENT_SLOTS = 60_000
+# Memory for recent prompts kept flattened: some hundreds of agent conversations in progress at once.
+_RECENT_BYTES = 24_000_000
+_BYTES_A_PREFIX, _BYTES_A_SLOT = 20_000, 300
 _RECENT_KEYS = 8_000
 
 
@@ -34,9 +36,7 @@ class Trail:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._latest: dict[int, Verdict] = {}
-        self._prefixes: LRUCache[int, Prefix] = LRUCache(
-            _RECENT_SLOTS, lambda p: min(len(p.slots) + 100, _RECENT_SLOTS)
-        )
+        self._prefixes: LRUCache[int, tuple[Prefix, int]] = LRUCache(_RECENT_BYTES, itemgetter(1))
 
     def find(self, keys: Sequence[int]) -> dict[int, Verdict]:
         latest = self._latest
@@ -51,12 +51,18 @@ class Trail:
     def leave(self, verdict: Verdict, keys: Iterable[int], prefix: Prefix | None) -> None:
         self._latest.update(dict.fromkeys(keys, verdict))
         if prefix:
-            self._prefixes[verdict.call] = prefix
+            self._keep(verdict, prefix)
 
     def prefix(self, verdict: Verdict) -> Prefix:
         if verdict.call not in self._prefixes:
-            self._prefixes[verdict.call] = Prefix(whole_call(self._archive, verdict))
-        return self._prefixes[verdict.call]
+            self._keep(verdict, Prefix(whole_call(self._archive, verdict)))
+        return self._prefixes[verdict.call][0]
+
+    def _keep(self, verdict: Verdict, prefix: Prefix) -> None:
+        """A later turn shares all but its last blocks with the turn before. Each is held as text and parsed."""
+        own = prefix.blocks[-3:] if verdict.follows else prefix.blocks[verdict.slots_read :]
+        size = _BYTES_A_PREFIX + _BYTES_A_SLOT * len(prefix.slots) + 2 * sum([len(block.data) for block in own])
+        self._prefixes[verdict.call] = prefix, min(size, _RECENT_BYTES // 16)
 
 
 def whole_call(archive: Archive, verdict: Verdict) -> Call:

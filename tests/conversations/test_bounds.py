@@ -1,0 +1,58 @@
+"""What an import forgets to save memory, and the short cuts of search, change no result."""
+
+import pytest
+
+from inspector.conversations import analysing, searching, store
+from inspector.engine import trail
+from inspector.engine.remember import Recent
+from tests.conversations.logs import as_log, ingest
+from tests.conversations.test_storage import assert_analysed_like
+from tests.engine.bodies import result, use, user
+from tests.engine.traffic import history, turn
+
+
+def interleaved(turns):
+    return [turn(history(n, topic), 10 * n + place) for n in range(1, turns) for place, topic in enumerate("abcd")]
+
+
+@pytest.mark.parametrize("turns", [4, 9], ids=["asking for each key", "preloaded"])
+def test_a_replay_that_forgets_all_it_may_gives_the_same_verdicts(project, monkeypatch, turns):
+    log = as_log(interleaved(turns))
+    with monkeypatch.context() as patch:
+        patch.setattr(analysing, "_CALLS_A_COMMIT", 3)
+        patch.setattr(trail, "_RECENT_KEYS", 0)
+        patch.setattr(trail, "_RECENT_BYTES", 16)
+        patch.setattr(store, "_REMEMBERED_BYTES", 0)
+        ingest(project, log)
+    assert_analysed_like(project, log)
+
+
+def test_a_thread_is_rebuilt_from_verdicts_that_are_not_saved_yet(project, monkeypatch):
+    def continuing(number, at):
+        thread = {"type": "continue", "previous_message_id": f"msg_{number}"}
+        reply = {"id": f"msg_{number + 1}", "content": [use(f"t{number + 1}")]}
+        return turn([user(result(f"t{number}"))], at, reply=reply, tools=[], system=[], thread=thread)
+
+    created = turn(history(1, "z"), reply={"id": "msg_1", "content": [use("t1")]}, thread={"type": "create"})
+    log = as_log([created, continuing(1, 1), *interleaved(7), continuing(2, 100)])
+    with monkeypatch.context() as patch:
+        patch.setattr(trail, "_RECENT_BYTES", 16)
+        ingest(project, log)
+    assert_analysed_like(project, log)
+
+
+@pytest.mark.parametrize("rare_below", [1, 900])
+def test_common_and_rare_text_find_the_same_conversations(project, monkeypatch, rare_below):
+    asked = {"a": "a zebra", "b": "a horse", "c": "ZEBRAS"}
+    calls = [turn([*history(2, topic)[:-1], user(words)], at) for at, (topic, words) in enumerate(asked.items())]
+    ingest(project, calls)
+    monkeypatch.setattr(searching, "IDS_A_QUERY", rare_below)
+    first, _, third = project.calls.order_by("started").values_list("pk", flat=True)
+    assert {found.pk for found in searching.ConversationFilter({"q": "zebra"}).conversations(project)} == {first, third}
+
+
+def test_recent_keeps_what_is_in_use_and_forgets_the_rest():
+    made = []
+    recent = Recent(lambda key: made.append(key) or key.upper(), len, most=4)
+    assert "".join(recent["a"] + recent[other] for other in "bcdefghijklmb") == "ABACADAEAFAGAHAIAJAKALAMAB"
+    assert (made.count("a"), made.count("b")) == (1, 2)
