@@ -1,0 +1,207 @@
+"""Print the table of docs/speed.md, by running the real commands on synthetic logs.
+
+    python benchmarks/speed.py [--calls 10000] [--only PART ...]
+
+It needs Linux or macOS, the `dev` extra, and 2 GB in the temporary folder, which it empties again.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import orjson
+from workload import Workload
+
+COMMAND = ("-c", "import sys; from inspector.cli import main; sys.exit(main())")
+PROBES = Path(__file__).with_name("probes.py")
+ROUND = 500  # Calls in which ten conversations run from start to end.
+INGEST_TARGETS = {"healthy": (4, 5), "clock": (7, 12), "window": (7, 12)}  # Times the floor, and percent of raw.
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Row(NamedTuple):
+    what: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+    def __str__(self) -> str:
+        verdict = "" if self.met is None else "met" if self.met else "**missed**"
+        return f"| {self.what} | {self.measured} | {self.target} | {verdict} |"
+
+
+class Run(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+    output: bytes
+
+
+class Import(NamedTuple):
+    run: Run
+    floor: float
+    disk_percent: float
+
+
+class Install:
+    """The application with a data folder of its own, and none of this shell's settings."""
+
+    def __init__(self, scratch: Path, name: str) -> None:
+        self.folder = scratch / name
+        self.folder.mkdir()
+        ours = ("INSPECTOR_", "ANTHROPIC_", "DATABASE_URL", "REDIS_URL", "PYTHONDONTWRITEBYTECODE")
+        self._environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self._environment["INSPECTOR_DATA_DIR"] = str(self.folder / "data")
+        # Compiled once, as an installed package is.
+        self._environment.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "bytecode"))
+
+    def python(self, *arguments: str | Path) -> Run:
+        start = time.perf_counter()
+        with subprocess.Popen([sys.executable, *arguments], env=self._environment, stdout=subprocess.PIPE) as process:
+            output = process.stdout.read() if process.stdout else b""
+            _, status, used = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"This failed: {' '.join(map(str, arguments))}")
+        return Run(used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss * RSS_UNIT / 1e6, output)
+
+    def write(self, lines: Iterable[bytes], calls: int) -> Path:
+        log = self.folder / "log.jsonl"
+        with log.open("wb") as file:
+            file.writelines(islice(lines, calls))
+        return log
+
+    def ingest(self, lines: Iterable[bytes], calls: int) -> Import:
+        log = self.write(lines, calls)
+        self.python(*COMMAND, "export")  # Creates the database.
+        before = floor(log)
+        run = self.python(*COMMAND, "ingest", log)
+        if f" {calls:,} new".encode() not in run.output:
+            sys.exit(f"Not all calls were stored: {run.output.decode()}")
+        stored = sum(file.stat().st_size for file in (self.folder / "data").rglob("*"))
+        result = Import(run, (before + floor(log)) / 2, 100 * stored / log.stat().st_size)
+        log.unlink()
+        return result
+
+    def probe(self, *arguments: str | Path) -> Any:
+        return json.loads(self.python(PROBES, *arguments).output)
+
+
+def floor(log: Path) -> float:
+    """The CPU time that orjson takes merely to parse a log."""
+    start = time.process_time()
+    with log.open("rb", buffering=2**20) as file:
+        for line in file:
+            orjson.loads(line)
+    return time.process_time() - start
+
+
+def ingest_rows(kind: str, calls: int, done: Import) -> Iterator[Row]:
+    times = done.run.cpu / done.floor
+    cpu = f"{times:.1f}x the floor ({done.run.cpu:.1f} s against {done.floor:.2f} s)"
+    disk, memory = f"{done.disk_percent:.1f}% of raw", f"{done.run.megabytes:.0f} MB"
+    if kind in INGEST_TARGETS:
+        most_times, most_percent = INGEST_TARGETS[kind]
+        yield Row(f"`ingest`, `{kind}`: CPU", cpu, f"{most_times}x", times <= most_times)
+        yield Row(f"`ingest`, `{kind}`: disk", disk, f"{most_percent}%", done.disk_percent <= most_percent)
+        yield Row(f"`ingest`, `{kind}`: peak memory", memory, "300 MB", done.run.megabytes <= 300)
+    else:
+        yield Row(f"`ingest`, {calls:,} `{kind}` calls", f"{cpu}, {disk}, {memory}")
+
+
+def scaling_rows(scratch: Path, calls: int, whole: Run) -> Iterator[Row]:
+    """Start-up is taken out of the time, since it would flatter the larger log."""
+    fewer = calls // 10
+    tenth = Install(scratch, "tenth").ingest(Workload().lines(), fewer).run
+    start_up = Install(scratch, "one").ingest(Workload().lines(), 1).run.cpu
+    memory = whole.megabytes / tenth.megabytes
+    each, each_of_fewer = (whole.cpu - start_up) / calls, (tenth.cpu - start_up) / fewer
+    growth = each / each_of_fewer
+    yield Row(f"Peak memory, against {fewer:,} calls", f"{memory:.2f}x", "1.5x", memory <= 1.5)
+    yield Row(f"Time a call, against {fewer:,} calls", f"{growth:.2f}x ({each * 1000:.1f} ms)", "1.3x", growth <= 1.3)
+
+
+def page_rows(install: Install, probe: str, label: str = "{}", most_ms: int = 0, most_kb: int = 0) -> Iterator[Row]:
+    target = ", ".join(f"{most} {unit}" for most, unit in ((most_ms, "ms"), (most_kb, "KB")) if most)
+    for page in install.probe(probe):
+        measured = f"{page['ms']:.0f} ms, {page['queries']} queries, {page['kb']:.0f} KB"
+        met = page["ms"] <= most_ms and (not most_kb or page["kb"] <= most_kb)
+        yield Row(label.format(page["name"]), measured, target, met if target else None)
+
+
+def newest_row(install: Install, later: Iterable[bytes]) -> Row:
+    (times,) = install.probe("newest", install.write(later, ROUND))
+    ratio = times["full"] / times["empty"]
+    return Row("One more call, against an empty project", f"{ratio:.1f}x ({times['full']:.0f} ms)", "2x", ratio <= 2)
+
+
+def agent_rows(kind: str, scratch: Path, calls: int) -> Iterator[Row]:
+    install, lines = Install(scratch, kind), Workload(kind).lines()
+    done = install.ingest(lines, calls)
+    yield from ingest_rows(kind, calls, done)
+    if kind != "window":
+        yield from page_rows(install, "pages", f"`{kind}`: {{}}", most_ms=100, most_kb=200)
+    if kind == "healthy":
+        yield newest_row(install, lines)
+        yield from scaling_rows(scratch, calls, done.run)
+
+
+def long_rows(scratch: Path, calls: int) -> Iterator[Row]:
+    install = Install(scratch, "long")
+    install.ingest(Workload(turns=500, at_once=1).lines(), 500)
+    yield from page_rows(install, "long-conversation", most_ms=300)
+
+
+def analyze_rows(scratch: Path, calls: int) -> Iterator[Row]:
+    install = Install(scratch, "analyze")
+    log = install.write(Workload("clock", at_once=1).lines(), 10)
+    runs = [install.python(*COMMAND, "analyze", log) for _ in range(9)]
+    wall, cpu = statistics.median(run.wall for run in runs), statistics.median(run.cpu for run in runs)
+    yield Row("`analyze` of 10 calls, start to end", f"{wall:.2f} s ({cpu:.2f} s of CPU)", "0.5 s", wall <= 0.5)
+
+
+def unique_rows(scratch: Path, calls: int) -> Iterator[Row]:
+    fewer = calls // 5
+    yield from ingest_rows("unique", fewer, Install(scratch, "unique").ingest(Workload("unique").lines(), fewer))
+
+
+def small_rows(scratch: Path, calls: int) -> Iterator[Row]:
+    install = Install(scratch, "small")
+    yield from ingest_rows("small", calls * 10, install.ingest(Workload("small").lines(), calls * 10))
+    yield from page_rows(install, "pages", "`small`: {}")
+
+
+PARTS = {
+    **{kind: partial(agent_rows, kind) for kind in INGEST_TARGETS},
+    "long": long_rows,
+    "analyze": analyze_rows,
+    "unique": unique_rows,
+    "small": small_rows,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure speed and size against the targets.")
+    parser.add_argument("--calls", type=int, default=10_000, help=f"calls in a log, a multiple of {ROUND}")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="parts of the table")
+    options = parser.parse_args()
+    if options.calls not in range(ROUND, 10_001, ROUND):
+        parser.error(f"--calls must be a multiple of {ROUND}, up to 10000: an upload may hold 1 GB.")
+    print(f"| {options.calls:,} calls, SQLite | Measured | At most | |\n| --- | --- | --- | --- |", flush=True)
+    with TemporaryDirectory() as scratch:
+        for part in dict.fromkeys(options.only):
+            for row in PARTS[part](Path(scratch), options.calls):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
