@@ -90,7 +90,9 @@ class StoredCall(models.Model):
         indexes = [
             models.Index(fields=["project", "timeline", "started"], name="calls_in_order"),
             models.Index(fields=["project", "match_key"], name="calls_by_match_key"),
-            models.Index(fields=["project"], condition=models.Q(analysed=False), name="calls_to_analyse"),
+            models.Index(
+                fields=["project", "timeline", "started"], condition=models.Q(analysed=False), name="calls_to_analyse"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -165,7 +167,12 @@ class StoredVerdict(Figures):
     class Meta:
         indexes = [
             models.Index(fields=["project", "finding", "started"], condition=~models.Q(finding=""), name="misses"),
-            models.Index(fields=["project", "started", "cost_nano", "avoidable_nano"], name="cost_over_time"),
+            # Partial, or SQLite would walk all of it for any query that sorts a few of a project's verdicts by time.
+            models.Index(
+                fields=["project", "started", "cost_nano", "avoidable_nano"],
+                condition=models.Q(started__isnull=False),
+                name="cost_over_time",
+            ),
         ]
 
     def __str__(self) -> str:

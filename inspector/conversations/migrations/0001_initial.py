@@ -313,7 +313,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="storedcall",
-            index=models.Index(condition=models.Q(("analysed", False)), fields=["project"], name="calls_to_analyse"),
+            index=models.Index(
+                condition=models.Q(("analysed", False)),
+                fields=["project", "timeline", "started"],
+                name="calls_to_analyse",
+            ),
         ),
         migrations.AddConstraint(
             model_name="sighting",
@@ -329,6 +333,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="storedverdict",
-            index=models.Index(fields=["project", "started", "cost_nano", "avoidable_nano"], name="cost_over_time"),
+            index=models.Index(
+                condition=models.Q(("started__isnull", False)),
+                fields=["project", "started", "cost_nano", "avoidable_nano"],
+                name="cost_over_time",
+            ),
         ),
     ]
