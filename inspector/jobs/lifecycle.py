@@ -1,6 +1,7 @@
 """A job's way from queued to ended. Every step is a conditional update, so that only one process takes it."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -90,11 +91,23 @@ def _survive(job: Job, error: Exception) -> None:
         close_old_connections()
     if disk_is_full(error) and HANDLERS[job.kind].repeatable:
         logger.warning("The %s waits, because the disk is full.", job)
-        # No crash is counted, since giving up would discard an upload. It is sent again after a lease.
-        job.unchanged().update(state=Job.State.QUEUED, sent_at=Now(), lease_until=None, stage=WAITING_FOR_ROOM)
+        _wait_for_room(job)
     else:
         logger.error("The %s lost the database.", job, exc_info=error)
         abandon(job, crash=f"The database failed: {str(error).partition(chr(10))[0]}.")
+
+
+def _wait_for_room(job: Job) -> None:
+    """Queue the job for after a lease. It counts no crash, since giving up would discard an upload."""
+    while not job.stopping:
+        try:
+            job.unchanged().update(state=Job.State.QUEUED, sent_at=Now(), lease_until=None, stage=WAITING_FOR_ROOM)
+        except OperationalError as error:
+            if not disk_is_full(error):
+                raise
+            time.sleep(1)  # There is no room even to say so.
+        else:
+            return
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.forms import RetentionForm
 from inspector.projects.models import Project
 from inspector.projects.views.settings import general_page
+from inspector.reviews.reviewing import reviews_quoting
 
 
 @needs(Permission.MANAGE)
@@ -29,7 +30,8 @@ def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
         return general_page(request, project, retention_form=form)
     days = form.cleaned_data["days"]
     if days and "confirmed" not in request.POST and (doomed := _ids(expired_calls(project, days))):
-        context = {"days": days, "calls": len(doomed), "copies": copies_of(project, doomed)}
+        copies = copies_of(project, doomed) + reviews_quoting(project, doomed)
+        context = {"days": days, "calls": len(doomed), "copies": copies}
         return render(request, "projects/confirm_retention.html", context)
     span = f"for {counted(days, 'day')}" if days else "until they are deleted"
     if days != project.retention_days:

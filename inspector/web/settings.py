@@ -78,6 +78,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "inspector.projects.access.template_context",
+                "inspector.web.errors.full_disk_notice",
             ],
         },
     },

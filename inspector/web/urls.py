@@ -1,16 +1,20 @@
 from django.urls import include, path
 
-from inspector.web import deletion, health
+from inspector.web import deletion, health, project_deletion, retention
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("readyz", health.readyz, name="readyz"),
     path("", include("inspector.projects.urls")),
+    path("", include("inspector.recorder.urls")),
     path("", include("inspector.experiments.urls")),
+    path("", include("inspector.api.urls")),
     path("p/<slug:project>/", include("inspector.conversations.urls")),
     path("p/<slug:project>/", include("inspector.reviews.urls")),
     path("p/<slug:project>/logs/<int:upload>/delete/", deletion.delete_upload, name="delete-upload"),
     path("p/<slug:project>/conversations/<int:call>/delete/", deletion.delete_conversation, name="delete-conversation"),
+    path("p/<slug:project>/settings/retention/", retention.set_retention, name="set-retention"),
+    path("p/<slug:project>/settings/delete/", project_deletion.delete_project, name="delete-project"),
 ]
 
 handler500 = "inspector.web.errors.server_error"

@@ -2,8 +2,6 @@
 
 import time
 
-import httpx2
-import psycopg
 import pytest
 
 from inspector.jobs import broker
@@ -12,7 +10,6 @@ from inspector.jobs.locks import Busy, project_lock
 from inspector.jobs.models import Job, worker_alive
 from inspector.jobs.worker import THREADS
 from tests.jobs.samples import PROGRAM, let_go, trail
-from tests.support.services import PostgresServer
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("same_database")
@@ -22,14 +19,6 @@ LEASE = 2
 @pytest.fixture(autouse=True)
 def short_lease(process_env):
     process_env["INSPECTOR_LEASE_SECONDS"] = str(LEASE)
-
-
-@pytest.fixture
-def own_redis(redis_server, process_env, settings):
-    settings.REDIS_URL = process_env["REDIS_URL"] = redis_server.url
-    broker._sender.cache_clear()
-    yield redis_server
-    broker._sender.cache_clear()
 
 
 @pytest.fixture(params=["serve", "worker"])
@@ -105,29 +94,6 @@ def test_with_two_workers_a_long_job_delivered_many_times_runs_once(own_redis, s
     wait_for(job, "started", "done")
 
 
-def test_a_job_queued_while_redis_is_down_runs_when_it_is_back(own_redis, start, project):
-    start("worker", program=PROGRAM)
-    wait_for(enqueue(project, "sample-quick"), "started", "done")
-    own_redis.stop()
-
-    job = enqueue(project, "sample-quick")
-    assert Job.objects.get(pk=job.pk).sent_at is None
-    own_redis.start()
-
-    wait_for(job, "started", "done")
-
-
-def test_a_job_whose_message_redis_lost_still_runs(own_redis, start, project):
-    job = enqueue(project, "sample-quick")
-    assert Job.objects.get(pk=job.pk).sent_at is not None
-    own_redis.stop()
-    own_redis.start()
-
-    start("worker", program=PROGRAM)
-
-    wait_for(job, "started", "done")
-
-
 def test_a_rediss_address_is_never_used_without_tls(own_redis, settings):
     assert broker.broker_reachable()
 
@@ -161,27 +127,3 @@ def test_jobs_of_one_project_take_turns_within_a_process(serve, project):
     let_go(first)
 
     wait_for(second, "started")
-
-
-def test_a_server_and_its_jobs_outlive_a_restart_of_postgresql(serve, request):
-    postgres = PostgresServer()
-    postgres.start()
-    request.addfinalizer(postgres.remove)
-    server = serve(program=PROGRAM, env={"DATABASE_URL": postgres.url})
-
-    def sql(statement):
-        with psycopg.connect(postgres.url) as connection:
-            return connection.execute(statement).fetchone()
-
-    sql(
-        "INSERT INTO jobs_job (project_id, kind, state, done, total, stage, error, cancel_requested, attempt, crashes,"
-        " created_at) VALUES (1, 'sample-import', 'queued', 0, 0, '', '', false, 0, 0, now()) RETURNING id"
-    )
-    wait_until(lambda: sql("SELECT stage FROM jobs_job") == ("Waiting",))
-    postgres.stop()
-    assert httpx2.get(f"{server.url}/healthz").status_code == 503
-    server.wait_for("lost the database")
-    postgres.start()
-
-    wait_until(lambda: sql("SELECT state, attempt FROM jobs_job") == ("running", 2))
-    assert httpx2.get(f"{server.url}/readyz").status_code == 200

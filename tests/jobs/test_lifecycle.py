@@ -75,6 +75,16 @@ def test_a_job_that_loses_the_database_is_queued_again(queue, ends):
     assert ends == []
 
 
+def test_a_job_waits_for_room_however_often_it_finds_the_database_full(queue, ends):
+    error = OperationalError("no such savepoint")
+    error.__context__ = OSError(errno.ENOSPC, "No space left on device")
+    job = queue(raising(error))
+
+    assert {ran(job).state for _ in range(MAX_CRASHES + 1)} == {"queued"}
+    assert "disk is full" in Job.objects.get().stage
+    assert ends == []
+
+
 def test_a_broken_end_hook_does_not_keep_the_job_running(queue):
     assert ran(queue(on_end=raising(ValueError()))).state == "done"
 

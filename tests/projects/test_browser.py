@@ -62,5 +62,5 @@ def test_account_and_settings_pages_are_accessible_and_fit(
     page.wait_for_url(f"{live_server.url}/projects/")
     for path in ("/projects/", "/password/", "/nowhere/"):
         check(path)
-    for tab in ("", "members/", "tokens/", "activity/"):
+    for tab in ("", "members/", "tokens/", "activity/", "delete/"):
         check(f"/p/default/settings/{tab}")

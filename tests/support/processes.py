@@ -11,7 +11,8 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-from tests.support.services import with_database
+from inspector.jobs import broker
+from tests.support.services import PostgresServer, with_database
 from tests.support.waiting import wait_until
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -82,10 +83,10 @@ def command(process_env):
 def start(process_env, tmp_path):
     started = []
 
-    def start(*arguments, env=None, program=MANAGE):
+    def start(*arguments, env=None, program=MANAGE, ready="is running"):
         env = os.environ | process_env | (env or {})
         started.append(Process([sys.executable, *program, *arguments], env, tmp_path / f"process-{len(started)}.log"))
-        started[-1].wait_for("is running")
+        started[-1].wait_for(ready)
         return started[-1]
 
     yield start
@@ -105,3 +106,22 @@ def worker(start, process_env, redis_url):
     """`worker()` starts a worker. Asking for this fixture puts all of the test's processes on Redis."""
     process_env["REDIS_URL"] = redis_url
     return lambda *arguments, **options: start("worker", *arguments, **options)
+
+
+@pytest.fixture
+def own_redis(redis_server, process_env, settings):
+    """Put the test and its processes on a Redis that it may stop and start."""
+    settings.REDIS_URL = process_env["REDIS_URL"] = redis_server.url
+    broker._sender.cache_clear()
+    yield redis_server
+    broker._sender.cache_clear()
+
+
+@pytest.fixture
+def own_postgres(process_env):
+    """Put the test's processes on a PostgreSQL that it may stop and start."""
+    server = PostgresServer()
+    server.start()
+    process_env.update(DATABASE_URL=server.url, INSPECTOR_SECRET_KEY=settings.SECRET_KEY)
+    yield server
+    server.remove()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -71,8 +71,16 @@ class PostgresServer:
     def stop(self):
         self._control("stop", "-m", "fast")
 
+    def lend(self, folder):
+        """Make a folder that the server may write to."""
+        folder.mkdir()
+        if self._user:
+            shutil.chown(folder, self._user)
+        return folder
+
     def remove(self):
-        self.stop()
+        with suppress(subprocess.CalledProcessError):  # A test may have left it stopped.
+            self._control("stop", "-m", "immediate")
         shutil.rmtree(self._folder)
 
     def _control(self, *arguments):

@@ -1,0 +1,95 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from inspector.conversations.models import StoredBlock
+from inspector.experiments.drafts import open_draft
+from inspector.jobs.models import Job
+from inspector.jobs.schedule import queue_due
+from tests.conversations.logs import ingest, stored_calls
+from tests.engine.bodies import user
+from tests.engine.traffic import turn
+
+RETENTION = "/p/default/settings/retention/"
+
+
+def days_ago(days):
+    return timezone.now() - timedelta(days=days)
+
+
+def said(words, age):
+    return turn([user(words)], None, logged={} if age is None else {"started": days_ago(age)})
+
+
+def kept(project):
+    return sorted(project.conversations.values_list("title", flat=True))
+
+
+@pytest.fixture
+def keep_for(client, run_jobs):
+    def choose(days):
+        assert client.post(RETENTION, {"days": days, "confirmed": ""}).status_code == 302
+        queue_due()
+        run_jobs()
+
+    return choose
+
+
+def test_older_calls_go_with_their_text_and_other_projects_keep_theirs(project, other_project, keep_for):
+    for one in (project, other_project):
+        ingest(one, [said("ancient", 31.1), said("borderline", 29.9), said("fresh", 0)])
+
+    keep_for(30)
+
+    assert kept(project) == ["borderline", "fresh"]
+    assert not StoredBlock.objects.filter(project=project, text="ancient").exists()
+    assert StoredBlock.objects.filter(project=other_project, text="ancient").exists()
+    assert [line.summary for line in project.activities.all()] == [
+        "Deleted 1 call older than 30 days",
+        "Chose to keep calls for 30 days",
+    ]
+
+
+def test_a_call_without_a_time_goes_by_its_upload_and_an_emptied_upload_goes_too(project, keep_for):
+    ingest(project, [said("old", None)], "old.jsonl")
+    ingest(project, [said("timed", 1)], "timed.jsonl")
+    project.uploads.update(created_at=days_ago(9))
+    ingest(project, [said("new", None)], "new.jsonl")
+
+    keep_for(7)
+
+    assert kept(project) == ["new", "timed"]
+    assert sorted(project.uploads.values_list("name", flat=True)) == ["new.jsonl", "timed.jsonl"]
+
+
+def test_a_setting_that_would_delete_asks_first_and_names_the_copies(client, project):
+    ingest(project, [said("ancient", 40), said("fresh", 0)])
+    draft = open_draft(project, project.calls.earliest("started").pk, "")
+
+    page = client.post(RETENTION, {"days": 30}).text
+
+    assert "This deletes 1 call now" in page
+    assert draft.get_absolute_url() in page
+    project.refresh_from_db()
+    assert project.retention_days is None
+    assert client.post(RETENTION, {"days": 50}).status_code == 302
+
+
+def test_a_setting_taken_back_before_the_job_runs_deletes_nothing(client, project, run_jobs):
+    ingest(project, [said("ancient", 40)])
+    client.post(RETENTION, {"days": 30, "confirmed": ""})
+    queue_due()
+    assert Job.objects.filter(kind="expire").exists()
+
+    client.post(RETENTION, {"days": ""})
+    run_jobs()
+
+    assert len(stored_calls(project)) == 1
+
+
+@pytest.mark.parametrize("days", ["0", "-1", "1.5", "soon", "9" * 30])
+def test_a_bad_number_of_days_is_refused(client, project, days):
+    assert "errorlist" in client.post(RETENTION, {"days": days}).text
+    project.refresh_from_db()
+    assert project.retention_days is None
