@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.engine.call import Call
 from inspector.engine.edits import Edit, EditError, mid_conversation
-from inspector.engine.edits.blocks import DropThinking, InsertBlock, MoveBlock, RemoveBlock, SetBreakpoint
+from inspector.engine.edits.blocks import DropThinking, InsertBlock, MoveBlock, RemoveBlock, SetBreakpoint, has_tool
 from inspector.engine.edits.body import SetBetas, SpliceMessages
 from inspector.engine.edits.derive import block_edit, edits_between, name_of, setting_edit, text_edit
 from inspector.engine.edits.rows import Place, blocks_in, item_at, item_of, place_at
@@ -14,6 +14,7 @@ from inspector.engine.edits.text import as_typed, text_field, text_in
 from inspector.engine.jsondata import Json, dumps
 from inspector.engine.readable import one_line
 from inspector.engine.request import Request, Ttl
+from inspector.engine.tool_offer import tool_name
 from inspector.experiments.settings_fields import setting_value
 from inspector.formats.limits import parse
 from inspector.formats.masking import mask_value
@@ -87,8 +88,9 @@ def _remove(form: Form) -> list[Edit]:
 def _add(form: Form) -> list[Edit]:
     """A tool, a system block, a message, or a text block after a given one."""
     if form["kind"] == "tool":
-        label = f"Add the tool {item_of(form.json).blocks[0].name}"
-        return [InsertBlock("tools", dumps(form.json).decode(), label=one_line(label, 80))]
+        if has_tool(form.request, name := tool_name(form.json)):
+            raise EditError("There is a tool of that name already.")
+        return [InsertBlock("tools", dumps(form.json).decode(), label=f"Add the tool {one_line(name, 60)}")]
     block, quoted = {"type": "text", "text": form.text}, f"“{one_line(form.text, 40)}”"
     if form["kind"] == "system":
         return [InsertBlock("system", dumps(block).decode(), label=f"Add {quoted} to the system prompt")]

@@ -11,10 +11,10 @@ from inspector.conversations.store import Store
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.edits import Edit, EditError
-from inspector.engine.edits.body import ReplaceRow, row_key
+from inspector.engine.edits.matching import Match, next_match
 from inspector.engine.readable import one_line, title_of
 from inspector.engine.replay import without_usage
-from inspector.engine.request import Request, Section
+from inspector.engine.request import Request
 from inspector.engine.trail import whole_call
 from inspector.engine.validation import Problem
 from inspector.engine.validation.thinking import binding_problems
@@ -24,8 +24,6 @@ from inspector.experiments.models import Copy, Experiment, Variant
 from inspector.experiments.packing import pack
 from inspector.experiments.steps import edits_among
 from inspector.projects.models import Project
-
-_HEADS: dict[Section, str] = {"tools": "tools", "system": "system prompt"}
 
 
 @transaction.atomic
@@ -102,14 +100,9 @@ class Draft:
         distinct = {(problem.code, problem.path): problem for problem in found if problem not in tolerated}
         return sorted(distinct.values(), key=lambda problem: problem.severity != "error")
 
-    def takeovers(self, call: Call) -> list[ReplaceRow]:
-        """The edits that would give a call the tools and the system prompt of the preceding one."""
-        own, other = call.request or Request({}), self.calls[0].request or Request({})
-        return [
-            ReplaceRow.from_other(own, other, section, f"Use the {name} of the preceding call")
-            for section, name in _HEADS.items()
-            if row_key(own, section) != row_key(other, section)
-        ]
+    @cached_property
+    def match(self) -> Match:
+        return next_match(self.call.request or Request({}), self.calls[0].request or Request({}))
 
     def change(self, seen: int, make: Callable[[Call], Sequence[Edit]], box: str = "") -> "Draft":
         """Add the edits that `make` gives for the call. Those from one box replace what was typed there just before."""

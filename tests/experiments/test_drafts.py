@@ -148,13 +148,24 @@ def test_an_edit_before_bound_thinking_is_flagged_and_mended_in_a_click(person, 
     assert current(experiment).problems == []
 
 
-def test_a_side_call_can_take_over_the_tools_and_system_of_its_parent(person, load):
+def test_a_side_call_can_take_over_what_differs_from_its_parent(person, load):
     side_call = body(4, tools=[tool("read")], system="Summarise.")
-    experiment = person.opens_draft(load([body(3), side_call])[1])
+    parent = body(3)
+    parent["messages"][0]["content"].insert(0, text("A reminder."))
+    experiment = person.opens_draft(load([parent, side_call])[1])
     assert "Use the preceding call's tools and system" in person.reads(experiment)
-    person.edits(experiment, "take-over")
+    person.edits(experiment, "match")
     assert edited(experiment) == body(4, system=body(3)["system"])
+    assert "Use the preceding call's messages[0]" in person.reads(experiment)
+    person.edits(experiment, "match")
+    assert current(experiment).calls[0].request.to_json() == parent
     assert current(experiment).prediction.verdicts[1].cause is None
+
+
+def test_putting_back_a_tool_does_not_give_it_twice_to_the_preceding_call(person, load):
+    experiment = person.opens_draft(load([body(0, clock=False), body(1, clock=False, tools=[tool("track")])])[1])
+    person.edits(experiment, "add", kind="tool", text=json.dumps(tool("refund")))
+    assert [one.request.to_json() for one in current(experiment).calls] == [body(turn, clock=False) for turn in (0, 1)]
 
 
 def test_a_refused_call_is_predicted_once_it_is_mended(person, load):

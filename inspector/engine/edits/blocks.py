@@ -8,6 +8,7 @@ from inspector.engine.edits.targets import Target
 from inspector.engine.edits.text import Field, merged, text_in
 from inspector.engine.jsondata import as_dict, loads
 from inspector.engine.request import Part, Request, Section, Ttl, ttl_of
+from inspector.engine.tool_offer import tool_name
 
 # Applications mark the end of one of the last few messages, and move that marker on with each call.
 _MOVING_MARKERS = 3
@@ -59,6 +60,8 @@ class RemoveBlock(BaseEdit, frozen=True):
 
 
 class InsertBlock(BaseEdit, frozen=True):
+    """A call that already has the tool, or the block at that place, does not get it twice."""
+
     section: Section
     json: str
     beside: Target | None = None  # Without one, the block goes to an end of `tools` or `system`.
@@ -66,13 +69,25 @@ class InsertBlock(BaseEdit, frozen=True):
 
     def rewrite(self, request: Request) -> Request | None:
         item = item_of(loads(self.json))
+        if self.section == "tools" and has_tool(request, tool_name(item.blocks[0].value)):
+            return None
         if self.beside is None:
             place = Place(self.section, 0, 0)
             return with_row(
                 request, place, [*row(request, place), item] if self.after else [item, *row(request, place)]
             )
-        found = self.beside.find(request)
-        return _inserted(request, found, item, self.after) if found else None
+        if (found := self.beside.find(request)) is None:
+            return None
+        there = found.position + (1 if self.after else -1)
+        if there >= 0 and any(
+            old.blocks[0].key == item.blocks[0].key for old in row(request, found)[there : there + 1]
+        ):
+            return None
+        return _inserted(request, found, item, self.after)
+
+
+def has_tool(request: Request, name: str) -> bool:
+    return any(tool_name(part.blocks[0].value) == name for part in request.tools)
 
 
 class MoveBlock(BaseEdit, frozen=True):

@@ -110,8 +110,8 @@ def _changed(draft: Draft, request: HttpRequest) -> Draft:
     if action in actions.ACTIONS:
         box = f"{action} {fields.get('path') or fields.get('name')}"[:80] if action in actions.TYPED else ""
         return draft.change(seen, lambda call: actions.ACTIONS[action](actions.Form(call, fields)), box)
-    if action == "take-over":
-        return draft.change(seen, draft.takeovers)
+    if action == "match":
+        return draft.change(seen, lambda _: draft.match.edits)
     if action == "undo":
         variants.undo(draft.variant, seen, number_in(fields, "step"))
     elif action == "arrival":
@@ -136,7 +136,6 @@ def _preview(draft: Draft, outline: Outline) -> dict[str, Any]:
         ],
         "after": after,
         "saved": saved if saved and abs(saved) > EVEN * (before.input_cost or 0) else None,
-        "takeovers": [edit.section for edit in draft.takeovers(draft.call)] if after.cause else [],
         "explanation": explain(after) if after.cause else None,
         "edits": list(zip(draft.edits, idle, strict=True)),
         "problems": draft.problems[:_PROBLEMS_SHOWN],
