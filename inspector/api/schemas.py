@@ -10,7 +10,7 @@ from inspector.jobs.models import Job
 
 class Import(BaseModel):
     id: int = Field(description="The upload's id.")
-    state: Job.State = Field(description="Queued, running, done, failed, interrupted or cancelled.")
+    state: str = Field(description=f"One of {', '.join(Job.State.values)}.")
     percent: int
     error: str | None
     added: int = Field(description="New calls.")
@@ -35,7 +35,7 @@ class FileRead(BaseModel):
 
 class Upload(Import):
     name: str
-    origin: str = Field(description="Files, recorder or demo.")
+    origin: str = Field(description="One of files, recorder, demo.")
     created_at: datetime
     files: list[FileRead] = Field(description="The first 200.")
     skipped: list[Skipped] = Field(description="The first 200.")
@@ -126,6 +126,8 @@ class Finding(BaseModel):
     paid_again: int
     avoidable_usd: float | None
     estimated: bool
+    volatile: str | None = Field(description="The kind of value that varies, if that is all that does.")
+    varies_by: str | None = Field(description="Whether it varies by call or by conversation.")
     summary: str
     evidence: str
     advice: str
