@@ -104,7 +104,7 @@ def _healthy_agent() -> _Chat:
 
 
 def _clock_in_the_system_prompt() -> _Chat:
-    chat = _Chat("4471", 2)
+    chat = _Chat("4471", -68)
     chat.shows_the_time = True
     chat.ask("Where is order 4471?").look_up().track()
     chat.answer("Snow held it at the last hub, but it is moving again and should arrive tomorrow before 13:00.")
@@ -120,7 +120,7 @@ def _clock_in_the_system_prompt() -> _Chat:
 
 
 def _reordered_tools() -> _Chat:
-    chat = _Chat("6038", 4)
+    chat = _Chat("6038", 3)
     chat.ask("The stove in order 6038 won't light. What now?").look_up()
     chat.answer("I'm sorry about that. Could you send a photo of the burner, so that I can start a replacement?")
     chat.tools = sorted(chat.tools, key=lambda tool: tool["name"])
