@@ -166,7 +166,7 @@ def test_a_call_is_recorded_when_its_caller_leaves(send, stand_in, stored):
     stand_in.script(answers.pause())
     response = send(body(stream=True), read=False)
     assert b"message_start" in next(iter(response))
-    response._iterator.close()
+    response._iterator.close()  # As a server does. The response's own `close` would end the test's transaction.
     assert [call.cut_short for call in stored()] == [True]
 
 

@@ -1,5 +1,6 @@
 """The real SDK, through a real server, to the stand-in."""
 
+import json
 from contextlib import ExitStack, contextmanager
 
 import anthropic
@@ -80,6 +81,17 @@ def test_calls_pass_while_an_import_holds_the_project_and_the_database(sdk, proj
         wait_until(lambda: project.waiting_calls.count() == 2)
         assert not project.calls.exists()
     assert len(analysed(project, 2)) == 2
+
+
+def test_calls_made_throughout_a_real_import_are_all_stored(sdk, server, project):
+    log = "\n".join(json.dumps({"request": request(f"Logged {number}?")}) for number in range(300))
+    token = {"Authorization": f"Bearer {recording_secret(project)}"}
+    state, made = httpx2.post(f"{server.url}/api/v1/logs", content=log, headers=token, timeout=60).json(), 0
+    while state["state"] in ("queued", "running"):
+        made += bool(sdk.messages.create(**request(f"Live {made}?")).content)
+        state = httpx2.get(f"{server.url}/api/v1/logs/{state['id']}", headers=token, timeout=60).json()
+    assert (state["state"], state["added"]) == ("done", 300)
+    assert len(analysed(project, 300 + made)) == 300 + made > 300
 
 
 def test_calls_that_the_database_could_not_take_survive_a_kill(sdk, server, serve, project):

@@ -7,7 +7,8 @@ from inspector.conversations.models import StoredVerdict
 from inspector.formats import native
 from inspector.jobs import lifecycle
 from inspector.projects.tokens import recording_secret
-from inspector.recorder import courier, spool, tasks
+from inspector.recorder import courier, scribe, spool, tasks
+from inspector.recorder.recording import Recording
 from tests.recorder.calls import KEY, SYSTEM, body, request
 from tests.support import stand_in as answers
 
@@ -81,6 +82,14 @@ def test_a_failure_to_record_does_not_fail_the_call(send, tmp_path, caplog):
     (tmp_path / "recorded").write_text("A file in the folder's place.")
     assert answers.REPLY.encode() in send().whole
     assert "A call was not recorded" in caplog.text
+
+
+def test_copies_that_cannot_be_written_in_time_do_not_fill_the_memory(monkeypatch, caplog):
+    monkeypatch.setattr(scribe, "MOST_WAITING_BYTES", 1500)
+    stalled = scribe._Scribe()
+    for _ in range(3):
+        stalled.add(Recording("default", "/v1/messages", {}, bytes(1000), keeps_answer=True))
+    assert caplog.text.count("A call was not recorded") == 1
 
 
 def test_recording_goes_on_after_the_days_upload_is_deleted(send, stored, project):
