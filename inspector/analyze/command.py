@@ -1,9 +1,11 @@
 import argparse
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.analyze import fixing
+from inspector.analyze import fixing, gates
+from inspector.analyze.markdown import markdown_report
 from inspector.analyze.text import text_report, wrapped
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
@@ -21,6 +23,43 @@ class Log:
     skipped: list[Skipped]
 
 
+@dataclass
+class Results:
+    analysis: Analysis
+    skipped: list[Skipped]
+    outcome: fixing.Outcome | None
+    layouts: list[LayoutOption] | None
+    checks: list[gates.Gate]
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.checks)
+
+    def json(self) -> str:
+        whole = report(self.analysis, [{"file": s.file, "line": s.line, "reason": s.reason} for s in self.skipped])
+        if self.outcome:
+            whole["fixed"] = fixing.outcome_json(self.outcome)
+        if self.layouts:
+            whole["layouts"] = fixing.layouts_json(self.layouts)
+        if self.checks:
+            whole |= {"passed": self.passed, "gates": [gate.to_json() for gate in self.checks]}
+        return pretty(whole)
+
+    def text(self) -> str:
+        paragraphs = [*self._fixing(), *(gate.lines() for gate in self.checks)]
+        extra = ["\n".join(map(wrapped, lines)) for lines in paragraphs]
+        return "\n\n".join([text_report(self.analysis, self.skipped), *extra])
+
+    def markdown(self) -> str:
+        return markdown_report(self.analysis, len(self.skipped), self.checks, list(self._fixing()))
+
+    def _fixing(self) -> Iterator[Iterable[str]]:
+        if self.outcome:
+            yield fixing.outcome_lines(self.outcome)
+        if self.layouts:
+            yield fixing.layout_lines(self.layouts, fixed=bool(self.outcome and self.outcome.fixes))
+
+
 def main(argv: list[str]) -> int:
     options = _options(argv)
     log = read(options.paths)
@@ -34,26 +73,9 @@ def main(argv: list[str]) -> int:
     layouts = layout_options(outcome.simulation if outcome else analysis) if options.best_layout else None
     if outcome and options.write_fixed and not _wrote(outcome, options.write_fixed):
         return 2
-    _write((_json if options.json else _text)(analysis, log, outcome, layouts))
-    return 0
-
-
-def _json(analysis: Analysis, log: Log, outcome: fixing.Outcome | None, layouts: list[LayoutOption] | None) -> str:
-    whole = report(analysis, [{"file": s.file, "line": s.line, "reason": s.reason} for s in log.skipped])
-    if outcome:
-        whole["fixed"] = fixing.outcome_json(outcome)
-    if layouts:
-        whole["layouts"] = fixing.layouts_json(layouts)
-    return pretty(whole)
-
-
-def _text(analysis: Analysis, log: Log, outcome: fixing.Outcome | None, layouts: list[LayoutOption] | None) -> str:
-    paragraphs = [
-        fixing.outcome_lines(outcome) if outcome else None,
-        fixing.layout_lines(layouts, fixed=bool(outcome and outcome.fixes)) if layouts else None,
-    ]
-    extra = ["\n".join(map(wrapped, lines)) for lines in paragraphs if lines]
-    return "\n\n".join([text_report(analysis, log.skipped), *extra])
+    results = Results(analysis, log.skipped, outcome, layouts, gates.run_gates(analysis, options))
+    _write(results.json() if options.json else results.markdown() if options.markdown else results.text())
+    return 0 if results.passed else 1
 
 
 def _wrote(outcome: fixing.Outcome, path: Path) -> bool:
@@ -93,7 +115,9 @@ def _options(argv: list[str]) -> argparse.Namespace:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="prefix-inspector analyze", description="Report where the cache broke.")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="log files or folders; - is standard input")
-    parser.add_argument("--json", action="store_true", help="print the full report as JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the full report as JSON")
+    form.add_argument("--markdown", action="store_true", help="print the report as a comment for a pull request")
     parser.add_argument(
         "--fix",
         action="extend",
@@ -103,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--write-fixed", type=Path, metavar="OUT", help="write the fixed requests as a native log")
     parser.add_argument("--best-layout", action="store_true", help="compare rules for breakpoints and TTLs by cost")
+    gates.add_arguments(parser)
     return parser
 
 

@@ -87,12 +87,13 @@ def _summary(result: Check, file: str) -> str:
 
 def avoidable_gate(analysis: Analysis, limit: Decimal) -> Gate:
     verdicts = analysis.verdicts
-    cost = sum((verdict.cost or 0 for verdict in verdicts), Decimal(0))
-    avoidable = sum((verdict.avoidable or 0 for verdict in verdicts), Decimal(0))
+    cost = sum((verdict.cost or Decimal(0) for verdict in verdicts), Decimal(0))
+    avoidable = sum((verdict.avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
     fields: Json = {"limit_percent": float(limit), "avoidable_percent": None}
     if not cost:
         reason = "No call has prices" if bill(verdicts).unpriced else "No call was billed"
-        return Gate("max_avoidable", False, f"{reason}, so the avoidable share could not be checked.", fields=fields)
+        advice = ["Add the model's prices with INSPECTOR_MODELS_FILE."] if bill(verdicts).unpriced else []
+        return Gate("max_avoidable", False, f"{reason}, so the avoidable share could not be checked.", advice, fields)
     percent = 100 * avoidable / cost
     about = "≈ " if any(verdict.observed is None and verdict.billed.prompt for verdict in verdicts) else ""
     money = f"{about}{dollars(avoidable)} of {about}{dollars(cost)}"

@@ -48,6 +48,8 @@ def from_paste(project: Project, text: str, before: LayoutVersion | None) -> Pro
         for item in layout.items
         if item.variation
     ]
+    if before and before.layout.shuffled:
+        notes.insert(0, "The logged tools come in varying orders. The pasted order is taken to be the only one.")
     content = Content(
         before.layout if before else None,
         layout,

@@ -36,7 +36,7 @@ class Row:
     def lines(self) -> list[Line]:
         if self.pair is None:
             return text_diff(*self.values) if self.changes else []
-        old, new = (item and item.block for item in self.pair[:2])
+        old, new = (item.block if item else None for item in self.pair[:2])
         if old and new:
             return blocks_diff(old, new, 80) if self.pair.edited else []
         return blocks_diff(old, new, 12)

@@ -1,6 +1,7 @@
 """A layout tried on logged calls must cost what real traffic of that layout costs."""
 
-from itertools import permutations
+from functools import cache
+from random import Random
 
 import pytest
 
@@ -16,12 +17,14 @@ def clock_last(chat, turn):
     return [text(POLICY) | MARK, f"{TONE}\nCurrent time: 2026-12-01 09:{chat:02}:{turn:02}"]
 
 
+# Enough that no order comes twice by chance.
+MANY_TOOLS = [*TOOLS, *map(described, "abcdef")]
 LAYOUTS = {
     "steady": {},
     "clock": {"system": with_clock},
     "clock last": {"system": clock_last},
     "more tools": {"tools": [described("escalate"), *TOOLS]},
-    "shuffled": {"tools": lambda chat, turn: list(list(permutations(TOOLS))[4 * chat + turn])},
+    "shuffled": {"tools": lambda chat, turn: Random(4 * chat + turn).sample(MANY_TOOLS, len(MANY_TOOLS))},
     "an hour": {"mark": HOUR, "last": HOUR},
     "unmarked": {"mark": {}, "last": {}},
     "automatic": {"mark": {}, "last": {}, "cache_control": {"type": "ephemeral"}},
@@ -33,20 +36,25 @@ def cost_under(logged, before, after):
     return float(logged.simulate(rewritten(logged, before, after)).input_cost)
 
 
+@cache
+def real(name):
+    bodies = chats(**LAYOUTS[name])
+    return analysis(bodies), layout(bodies)
+
+
 @pytest.mark.parametrize("old", LAYOUTS)
 def test_every_change_between_these_layouts_is_priced_like_the_real_thing(old):
-    logged, before = analysis(chats(**LAYOUTS[old])), layout(chats(**LAYOUTS[old]))
-    for new, parts in LAYOUTS.items():
-        real = chats(**parts)
-        assert cost_under(logged, before, layout(real)) == pytest.approx(float(analysis(real).input_cost), 0.02), new
+    for new in LAYOUTS:
+        truth, after = real(new)
+        assert cost_under(*real(old), after) == pytest.approx(float(truth.input_cost), 0.02), new
 
 
 @pytest.mark.parametrize("old", ["steady", "clock"])
 @pytest.mark.parametrize("new", ["steady", "clock", "clock last"])
 def test_a_clock_in_a_pasted_request_keeps_ticking(old, new):
-    logged, before, real = analysis(chats(**LAYOUTS[old])), layout(chats(**LAYOUTS[old])), chats(**LAYOUTS[new])
-    pasted = with_variations(sized(analysis(real[5:6]).calls[0]), before)
-    assert cost_under(logged, before, pasted) == pytest.approx(float(analysis(real).input_cost), 0.02)
+    truth = real(new)[0]
+    pasted = with_variations(sized(truth.calls[5]), real(old)[1])
+    assert cost_under(*real(old), pasted) == pytest.approx(float(truth.input_cost), 0.02)
 
 
 def test_a_breakpoint_saves_what_the_calls_would_cost_without_it():

@@ -64,7 +64,7 @@ class History(Struct, frozen=True, omit_defaults=True):
 
     ttl: Ttl
     automatic: bool = False
-    back: int = 0  # How many blocks that could take it come after it.
+    back: int = 0  # How many blocks that could take it come after it, system messages aside.
 
     def __str__(self) -> str:
         place = "automatic" if self.automatic else "before the last block" if self.back else "on the last block"
@@ -129,7 +129,7 @@ def history_of(request: Request) -> History | None:
         for number in reversed(range(len(message.blocks))):
             if number in marked:
                 return History(marked[number], back=back)
-            back += message.blocks[number].takes_marker and not message.is_turn_scoped
+            back += message.blocks[number].takes_marker and message.role != "system"
     return None
 
 

@@ -154,7 +154,7 @@ def _marked_from_the_end(request: Request, history: History) -> dict[Spot, Ttl]:
         ("messages", index, number)
         for index, message in enumerate(request.messages)
         for number, block in enumerate(message.blocks)
-        if block.takes_marker and not message.is_turn_scoped
+        if block.takes_marker and message.role != "system"
     ]
     return {spots[-1 - history.back]: history.ttl} if history.back < len(spots) else {}
 

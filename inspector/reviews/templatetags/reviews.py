@@ -21,7 +21,8 @@ def markdown(text: str) -> SafeString:
     """Raw HTML stays text, and the parser refuses links that run code."""
     tokens = _parser.parse(text)
     _tame(tokens)
-    return mark_safe(_parser.renderer.render(tokens, _parser.options, {}))
+    html: str = _parser.renderer.render(tokens, _parser.options, {})
+    return mark_safe(html)
 
 
 def _tame(tokens: list[Token]) -> None:

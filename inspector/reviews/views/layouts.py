@@ -17,6 +17,7 @@ from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 from inspector.reviews import surveying
 from inspector.reviews.models import LayoutVersion
+from inspector.reviews.views.lookup import is_polling
 
 _LARGE_FIELDS = ("call_ids", "stored_layout", "stored_savings")
 
@@ -38,7 +39,7 @@ class Kind:
 @require_safe
 @with_current_analysis
 def layouts(request: HttpRequest, project: Project) -> HttpResponse:
-    survey = surveying.refresh(project, start=not _is_polling(request))
+    survey = surveying.refresh(project, start=not is_polling(request))
     versions = project.layout_versions.defer(*_LARGE_FIELDS).order_by("kind", "number")
     kinds = [Kind(list(its)) for _, its in groupby(versions, lambda version: version.kind)]
     context = {"kinds": sorted(kinds, key=lambda kind: -kind.calls), "survey": survey} | _waiting_for(survey.job)
@@ -51,11 +52,11 @@ def layouts(request: HttpRequest, project: Project) -> HttpResponse:
 def layout(request: HttpRequest, project: Project, call: int) -> HttpResponse:
     if not project.calls.filter(pk=call).exists():
         raise Http404
-    survey = surveying.refresh(project, start=not _is_polling(request))
+    survey = surveying.refresh(project, start=not is_polling(request))
     if (version := surveying.version_of(project, call)) is None:
         return render(request, "reviews/no_layout.html", _waiting_for(survey.job))
     updating = survey.job and survey.job.is_active
-    if not (updating or (_is_polling(request) and version.job)):
+    if not (updating or (is_polling(request) and version.job)):
         surveying.ask_for_savings(version)
     saved = version.savings.saved if version.savings else {}
     context = {
@@ -78,11 +79,6 @@ def _runs(items: tuple[Item, ...], saved: dict[str, Decimal]) -> list[dict[str, 
         tokens = sum(item.tokens for item, _ in rows)
         runs.append({"rows": rows, "folded": quiet and len(rows) > 8, "tokens": tokens, "last": rows[-1][0]})
     return runs
-
-
-def _is_polling(request: HttpRequest) -> bool:
-    """A page that waits starts no new survey, or it would wait for ever while calls keep coming."""
-    return "HX-Request" in request.headers
 
 
 def _waiting_for(job: Job | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Fetch what a URL names within its project, or answer 404."""
 
+from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from inspector.projects.models import Project
@@ -15,3 +16,8 @@ def revision_in(project: Project, review: int, number: int | None) -> Revision:
     found = review_in(project, review)
     revisions = found.revisions.select_related("author", "estimate__job").defer("call_ids", "quoted_ids")
     return get_object_or_404(revisions, number=found.latest if number is None else number)
+
+
+def is_polling(request: HttpRequest) -> bool:
+    """A page that waits starts no new survey, or it would wait for ever while calls keep coming."""
+    return "HX-Request" in request.headers

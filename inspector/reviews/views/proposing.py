@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods
 
 from inspector.experiments.models import Variant
 from inspector.experiments.variants import steps_of
+from inspector.jobs.models import Job
 from inspector.projects.access import Permission, may, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.models import Project
@@ -18,7 +19,7 @@ from inspector.reviews.content import ConflictError, ReviewError
 from inspector.reviews.forms import AboutForm, EditForm, ProposalForm
 from inspector.reviews.from_experiment import from_variant
 from inspector.reviews.proposals import Proposal
-from inspector.reviews.views.lookup import review_in
+from inspector.reviews.views.lookup import is_polling, review_in
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 _MOST_OPEN_REVIEWS = 20
@@ -28,7 +29,7 @@ _MOST_OPEN_REVIEWS = 20
 @form_page
 def new(request: HttpRequest, project: Project) -> HttpResponse:
     about, source = _about(request, project), ProposalForm(project, _posted(request), initial=request.GET.dict())
-    context: dict[str, Any] = {"about": about, "source": source, "job": surveying.refresh(project).job}
+    context: dict[str, Any] = {"about": about, "source": source, "job": _survey_job(request, project)}
     if about.is_valid() and source.is_valid():
         try:
             return redirect(reviewing.open_review(project, user_of(request), source.proposal(), **about.cleaned_data))
@@ -71,7 +72,7 @@ def _as_seen(request: HttpRequest, variant: Variant) -> Proposal:
 @form_page
 def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
     found, source = review_in(project, review), ProposalForm(project, _posted(request))
-    context: dict[str, Any] = {"review": found, "source": source, "job": surveying.refresh(project).job}
+    context: dict[str, Any] = {"review": found, "source": source, "job": _survey_job(request, project)}
     if source.is_valid():
         try:
             reviewing.revise(found, user_of(request), source.proposal(), _number(request.POST.get("seen", "")))
@@ -113,6 +114,10 @@ def delete(request: HttpRequest, project: Project, review: int) -> HttpResponse:
 
 def _about(request: HttpRequest, project: Project, *, bound: bool = True, **initial: str) -> AboutForm:
     return AboutForm(project, request.user.pk, _posted(request) if bound else None, initial=initial)
+
+
+def _survey_job(request: HttpRequest, project: Project) -> Job | None:
+    return surveying.refresh(project, start=not is_polling(request)).job
 
 
 def _posted(request: HttpRequest) -> Any:

@@ -1,0 +1,215 @@
+import json
+
+import pytest
+
+from inspector.conversations.deleting import delete_calls
+from inspector.engine.layouts.baseline import read_baseline
+from inspector.projects.models import Role
+from inspector.reviews.models import LayoutVersion, Review
+from inspector.reviews.reviewing import inbox
+from tests.engine.bodies import HOUR
+from tests.layouts.traffic import POLICY, TONE, analysis, body, chats, with_clock
+from tests.reviews.conftest import decide, words
+from tests.support.people import join
+
+NEW = "/p/default/reviews/new/"
+KEY = "sk-ant-api03-" + "a1B2" * 12
+
+
+def state(review):
+    review.refresh_from_db()
+    return review.state
+
+
+def baseline(client, review, revision=1):
+    return client.get(f"{review.get_absolute_url()}revisions/{revision}/baseline.json")
+
+
+def test_a_pasted_request_is_priced_on_the_traffic_that_it_is_like(client, propose):
+    page = client.get(propose().get_absolute_url())
+    saving = page.context["figures"].saving
+    assert (saving.before, saving.after) == (
+        analysis(chats(system=with_clock)).input_cost,
+        analysis(chats()).input_cost,
+    )
+    assert [(row.path, row.changes) for row in page.context["sheet"].rows if row.changes] == [
+        ("system[0]", ["edited", "now stable"])
+    ]
+    assert "It would have saved ≈ $" in words(page)
+    assert "simulated" in words(page)
+
+
+def test_it_says_what_the_target_model_would_refuse(client, propose):
+    page = words(client.get(propose(last=HOUR).get_absolute_url()))
+    assert "would refuse the pasted request" in page
+    assert "would refuse 12 replayed calls" in page
+
+
+def test_two_logged_versions_are_compared(client, add_log, run_jobs):
+    add_log([*chats(), *chats(2, first=3, system=with_clock)])
+    response = client.post(NEW, {"title": "A clock", "after": LayoutVersion.objects.get(number=2).pk})
+    run_jobs()
+    assert "It would have cost ≈ $" in words(client.get(response.url))
+
+
+def test_a_request_like_no_traffic_is_reviewed_without_a_cost(client, project):
+    response = client.post(NEW, {"title": "First draft", "pasted": json.dumps(body())}, follow=True)
+    assert "No logged traffic is like this" in words(response)
+
+
+@pytest.mark.parametrize("title", ["With a title", ""])
+def test_credentials_in_a_paste_are_neither_stored_nor_shown(client, project, title):
+    request = json.dumps(body(system=[f"Call the shop with {KEY}."]))
+    pasted = f"curl https://api.anthropic.com/v1/messages -H 'x-api-key: {KEY}' -d '{request}'"
+    page = client.post(NEW, {"title": title, "description": f"Key: {KEY}", "pasted": pasted}, follow=True)
+    assert "Call the shop with [masked:" in page.text
+    assert KEY not in page.text + "".join(f"{r.description}{r.revisions.get().content}" for r in Review.objects.all())
+
+
+@pytest.mark.parametrize(
+    ("pasted", "reason"),
+    [("", "Either paste"), ("{not json", "No request could be read"), (f"{json.dumps(body())}\n" * 2, "several")],
+)
+def test_a_bad_paste_says_why_and_loses_nothing(client, project, pasted, reason):
+    page = client.post(NEW, {"title": "My title", "pasted": pasted})
+    assert page.status_code == 400
+    assert reason in page.text
+    assert "My title" in page.text
+
+
+def test_odd_characters_in_a_prompt_survive(client, propose):
+    review = propose(system=[POLICY, "<script>\x00\ud83d</script>"])
+    page = client.get(review.get_absolute_url())
+    assert "&lt;script&gt;" in page.text
+    decide(client, review)
+    assert baseline(client, review).status_code == 200
+
+
+def test_alone_one_person_approves_and_downloads(client, project, propose):
+    review = propose()
+    assert baseline(client, review).status_code == 302
+    assert list(inbox(project, None)) == [review]
+    decide(client, review)
+    assert read_baseline(baseline(client, review).content).title == "Stop the clock"
+    assert not inbox(project, None)
+
+
+def test_what_was_made_alone_becomes_the_first_owners(client, project, propose):
+    approved, waiting = propose(), propose()
+    decide(client, approved)
+    client.post(f"{approved.get_absolute_url()}revisions/1/rows/model/comments/", {"text": "Mine"})
+    client.force_login(join(project, "first", Role.OWNER))
+    page = words(client.get(approved.get_absolute_url()))
+    assert "While working alone Approved" in page
+    assert "first now · Edit Mine" in page
+    assert baseline(client, approved).status_code == 200
+    assert decide(client, waiting).status_code == 400
+    client.force_login(join(project, "second", Role.REVIEWER))
+    decide(client, waiting)
+    assert state(waiting) == "approved"
+
+
+def test_nobody_approves_their_own_review_or_revision(client, propose, owner, editor):
+    client.force_login(owner)
+    review = propose()
+    client.force_login(editor)
+    propose(review, system=[POLICY])
+    for person in (owner, editor):
+        client.force_login(person)
+        assert "your own proposal" in decide(client, review, revision=2).text
+    assert state(review) == "open"
+
+
+def test_a_request_for_changes_stands_until_its_author_approves(client, project, propose, owner, editor, reviewer):
+    client.force_login(editor)
+    review = propose(reviewers=[reviewer])
+
+    def waits_for():
+        return [person for person in (owner, editor, reviewer) if inbox(project, person).exists()]
+
+    assert waits_for() == [reviewer]
+    client.force_login(reviewer)
+    assert "Reviews1 waiting for you" in words(client.get("/p/default/"))
+    decide(client, review, "changes")
+    client.force_login(owner)
+    decide(client, review)
+    assert (state(review), waits_for()) == ("changes", [editor])
+    client.force_login(reviewer)
+    decide(client, review)
+    assert (state(review), waits_for()) == ("approved", [])
+    assert [(one.actor, one.summary[:8]) for one in project.activities.filter(kind="Approval")] == [
+        ("reviewer", "Approved"),
+        ("owner", "Approved"),
+        ("reviewer", "Requeste"),
+    ]
+
+
+def test_a_new_revision_makes_approvals_stale_and_leaves_the_old_one_as_it_was(
+    client, project, propose, editor, reviewer
+):
+    client.force_login(editor)
+    review = propose(reviewers=[reviewer])
+    client.force_login(reviewer)
+    decide(client, review)
+    approved = baseline(client, review).content
+    client.force_login(editor)
+    propose(review, system=[POLICY, TONE + " Smile."])
+    assert "Stale: approved revision 1" in words(client.get(review.get_absolute_url()))
+    assert (state(review), list(inbox(project, reviewer))) == ("open", [review])
+    assert (baseline(client, review).content, baseline(client, review, 2).status_code) == (approved, 302)
+    client.force_login(reviewer)
+    late = decide(client, review, note="Looks fine")
+    assert "Revision 2 has replaced this one" in late.text
+    assert "Looks fine" in late.text
+    assert state(review) == "open"
+
+
+def test_only_members_can_be_asked(client, project, editor, outsider):
+    client.force_login(editor)
+    assert client.post(NEW, {"title": "T", "pasted": json.dumps(body()), "reviewers": outsider.pk}).status_code == 400
+
+
+def test_a_version_of_another_project_cannot_be_proposed(client, add_log, outsider):
+    add_log([*chats(), *chats(first=3, system=with_clock)])
+    before, after = LayoutVersion.objects.values_list("pk", flat=True)
+    client.force_login(outsider)
+    page = client.post("/p/other/reviews/new/", {"title": "T", "before": before, "after": after})
+    assert (page.status_code, "boots" in page.text) == (400, False)
+
+
+def test_two_editors_never_overwrite_each_other_silently(client, propose):
+    review = propose()
+    url = review.get_absolute_url()
+    client.post(f"{url}edit/", {"title": "Theirs", "version": 1})
+    refused = client.post(f"{url}edit/", {"title": "Mine", "version": 1})
+    assert (refused.status_code, Review.objects.get().title) == (409, "Theirs")
+    assert all(part in refused.text for part in ("Theirs", 'value="Mine"', 'name="version" value="2"'))
+    propose(review)
+    refused = client.post(f"{url}revise/", {"pasted": json.dumps(body(system=["My words"])), "seen": 1})
+    assert (refused.status_code, review.revisions.count()) == (409, 2)
+    assert "My words" in refused.text
+
+
+def test_a_closed_review_takes_no_decision(client, project, propose):
+    review = propose()
+    client.post(f"{review.get_absolute_url()}edit/", {"title": "Old", "version": 1, "closed": "on"})
+    assert (decide(client, review).status_code, inbox(project, None).count()) == (400, 0)
+
+
+def test_a_review_outlives_its_calls_and_the_confirmation_says_so(client, project, propose):
+    review, upload = propose(), project.uploads.get()
+    assert "Review: Stop the clock" in client.get(f"/p/default/logs/{upload.pk}/delete/").text
+    before = words(client.get(review.get_absolute_url()))
+    delete_calls(project, [], upload)
+    assert (
+        words(client.get(review.get_absolute_url())).partition("It would")[2] == before.partition("It would")[2] != ""
+    )
+
+
+def test_only_its_author_or_an_owner_deletes_a_review(client, project, propose, owner, editor):
+    client.force_login(owner)
+    review = propose()
+    for person, left in ((editor, 1), (owner, 0)):
+        client.force_login(person)
+        client.post(f"{review.get_absolute_url()}delete/")
+        assert project.reviews.count() == left
