@@ -54,7 +54,7 @@ def as_typed(original: str, submitted: str) -> str:
         typed = _restored_by_place(original, typed)
     for symbol, characters in meanings.items():
         if len(characters) == 1:
-            typed = typed.replace(symbol, *characters)
+            typed = typed.replace(symbol, characters.pop())
     return typed
 
 

@@ -13,7 +13,8 @@ def evidence(outcome: Outcome, finding: str) -> Verdict:
     """The call to look at first: a miss of the finding, or any miss, or any call that follows another."""
 
     def rank(verdict: Verdict) -> tuple[bool, ...]:
-        return finding_key(verdict) == finding != "", verdict.cause is not None, verdict.reference is not None
+        missed, has_reference = verdict.cause is not None, verdict.reference is not None
+        return finding_key(verdict) == finding != "", missed, verdict.follows, has_reference
 
     return max(outcome.verdicts, key=rank)
 

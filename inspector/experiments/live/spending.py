@@ -12,6 +12,7 @@ from inspector.experiments.models import Attempt, Run
 from inspector.jobs.models import Job, JobError, JobStopped
 from inspector.projects.models import Project
 
+_START_AGAIN = "For a higher cap, start a new run."
 UNPRICED_UNDER_CAP = (
     "This model has no prices, so its calls cannot be held to the project's monthly cap. "
     "Give it prices in INSPECTOR_MODELS_FILE."
@@ -41,9 +42,9 @@ def reserve(job: Job, run: Run, position: int) -> Attempt:
     used = run.attempts.aggregate(nano=Sum("cost_nano", default=0), tokens=Sum("tokens", default=0))
     stopped = f"The run stopped, because its next call could cost {dollars(send.most_cost)} and pass"
     if run.cap_tokens is not None and used["tokens"] + send.most_tokens > run.cap_tokens:
-        raise JobError(f"The run stopped, because its next call could pass its cap of {run.cap_tokens:,} tokens.")
+        raise JobError(f"The run stopped before it could pass its cap of {run.cap_tokens:,} tokens. {_START_AGAIN}")
     if run.cap_nano is not None and used["nano"] + cost > run.cap_nano:
-        raise JobError(f"{stopped} its cap of {dollars(Decimal(run.cap_nano) / NANO)}.")
+        raise JobError(f"{stopped} its cap of {dollars(Decimal(run.cap_nano) / NANO)}. {_START_AGAIN}")
     if (left := left_this_month(project)) is not None:
         if send.most_cost is None:
             raise JobError(UNPRICED_UNDER_CAP)

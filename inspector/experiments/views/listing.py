@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from inspector.conversations.models import StoredVerdict
@@ -36,6 +37,7 @@ def experiments(request: HttpRequest, project: Project) -> HttpResponse:
 
 @needs(Permission.READ)
 @require_safe
+@never_cache  # The Back button would show an old version, on which no change can be saved.
 def show(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
     found = experiment_in(project, experiment)
     if found.kind == Experiment.Kind.DRAFT:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from inspector.conversations.models import from_nano
@@ -66,6 +67,7 @@ def _chosen_range(experiment: Experiment, request: HttpRequest) -> list[int]:
 
 @needs(Permission.READ)
 @require_safe
+@never_cache
 def show(request: HttpRequest, project: Project, run: int) -> HttpResponse:
     found = run_in(project, run)
     context: dict[str, Any] = {"run": found, "experiment": found.experiment, "plan": found.plan}
