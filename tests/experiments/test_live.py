@@ -169,11 +169,9 @@ def test_it_gives_up_on_an_api_that_stays_busy(draft, api, send, person):
         answers.nonsense(),
         answers.raw(200, b"[1]"),
         answers.error(500),
-        answers.hang(),
     ],
 )
-def test_a_call_that_may_have_been_billed_waits_for_a_person(person, load, api, send, run_jobs, monkeypatch, fault):
-    monkeypatch.setattr(upstream, "SILENCE_SECONDS", 1)
+def test_a_call_that_may_have_been_billed_waits_for_a_person(person, load, api, send, run_jobs, fault):
     api.script(answers.reply(), fault)
     run = send(person.opens_draft(load([body(turn, stream=True) for turn in range(2)])[1]))
     assert (states(run), len(api.received)) == (["answered", "unsure"], 2)
@@ -183,6 +181,13 @@ def test_a_call_that_may_have_been_billed_waits_for_a_person(person, load, api, 
         person.post("go-on-with-run", run.pk, job=run.job_id)
         run_jobs()
     assert (states(run)[2:], len(api.received)) == (["answered"] * 3, 5)
+
+
+def test_an_upstream_that_hangs_is_given_up_on(draft, api, send, person, monkeypatch):
+    monkeypatch.setattr(upstream, "SILENCE_SECONDS", 0.2)
+    api.script(answers.hang())
+    run = send(draft)
+    assert (states(run), "said nothing" in person.reads(run)) == (["unsure"], True)
 
 
 def test_a_person_can_go_on_without_the_doubtful_call(draft, api, send, person, run_jobs):
