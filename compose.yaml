@@ -18,6 +18,7 @@ services:
   web:
     <<: *inspector
     ports: ["127.0.0.1:8000:8000"]
+    volumes: ["web:/data"] # Recorded calls wait here while the database is away.
     healthcheck:
       test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://localhost:8000/healthz')"]
 
@@ -44,3 +45,4 @@ services:
 
 volumes:
   postgres:
+  web:
