@@ -88,7 +88,7 @@ def _summary(result: Check, file: str) -> str:
 def avoidable_gate(analysis: Analysis, limit: Decimal) -> Gate:
     verdicts = analysis.verdicts
     cost = sum((verdict.cost or Decimal(0) for verdict in verdicts), Decimal(0))
-    avoidable = sum((verdict.avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
+    avoidable = sum((verdict.net_avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
     fields: Json = {"limit_percent": float(limit), "avoidable_percent": None}
     if not cost:
         reason = "No call has prices" if bill(verdicts).unpriced else "No call was billed"

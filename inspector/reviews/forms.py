@@ -69,7 +69,7 @@ class _PastedText(forms.CharField):
 
 class ProposalForm(forms.Form):
     before = _VersionField(
-        None, required=False, label="Compare with", empty_label="The logged layout that it is most like"
+        None, required=False, label="Compare with", empty_label="The version before, or the most alike"
     )
     after = _VersionField(None, required=False, label="Or propose a logged version", empty_label="None")
     pasted = _PastedText(

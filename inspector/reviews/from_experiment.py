@@ -1,12 +1,13 @@
 """Turn a variant of an experiment into what a revision holds, with the simulation and the proof that it already has."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from inspector.engine.call import Call
 from inspector.engine.edits import EditError
 from inspector.engine.fixes import Saving, saving
+from inspector.engine.layouts.prompt import layout_of
 from inspector.engine.layouts.survey import Version, survey
 from inspector.engine.verdict import Verdict
 from inspector.experiments import outcomes
@@ -20,6 +21,7 @@ from inspector.reviews.proposals import Proposal
 from inspector.reviews.rows import summary_of
 
 _MOST_PROOFS = 5
+_SAMPLE_CALLS = 200
 
 
 @dataclass
@@ -36,9 +38,9 @@ class _Side:
     def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
         return {}
 
-    def versions(self) -> dict[int, Version]:
+    def versions(self, sample: list[int]) -> dict[int, Version]:
         """By call."""
-        kinds = survey(zip(self.calls, self.verdicts, strict=True), self)
+        kinds = survey(((self.calls[index], self.verdicts[index]) for index in sample), self)
         return {call: version for versions in kinds for version in versions for call in version.calls}
 
 
@@ -78,7 +80,8 @@ def _simulated(variant: Variant) -> tuple[_Side, _Side, Saving]:
 
 def _changed_versions(old: _Side, new: _Side) -> tuple[Version, Version, bool]:
     """The commonest change of layout, and whether the fixed calls have other layouts besides."""
-    before, after = old.versions(), new.versions()
+    sample = _sample(old, new)
+    before, after = old.versions(sample), new.versions(sample)
     pairs = Counter((before[n].calls[0], after[n].calls[0]) for n in before.keys() & after.keys())
     if not pairs:
         raise ReviewError("The log does not hold the tools and system prompt of these calls.")
@@ -88,6 +91,20 @@ def _changed_versions(old: _Side, new: _Side) -> tuple[Version, Version, bool]:
 
     first, second = max(pairs, key=rank)
     return before[first], after[second], len({pair[1] for pair in pairs}) > 1
+
+
+def _sample(old: _Side, new: _Side) -> list[int]:
+    """The page waits for the diff, so it comes from some conversations, those with a changed layout first."""
+    conversations, changed = defaultdict(list), set()
+    for verdict, before, after in zip(old.verdicts, old.calls, new.calls, strict=True):
+        conversations[verdict.conversation].append(verdict.call)
+        if verdict.conversation not in changed and layout_of(before) != layout_of(after):
+            changed.add(verdict.conversation)
+    sample: list[int] = []
+    for first in sorted(conversations, key=lambda first: (first not in changed, -first)):
+        if len(sample) < _SAMPLE_CALLS:
+            sample += conversations[first]
+    return sorted(sample)
 
 
 def _proofs(variant: Variant) -> Iterator[Proof]:

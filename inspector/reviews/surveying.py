@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Max
 
 from inspector.conversations.analysing import current_version
+from inspector.conversations.models import Sighting
 from inspector.conversations.store import IDS_A_QUERY, Store, batches
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.jsondata import printable
+from inspector.engine.layouts.passages import passages_of, shape_of
+from inspector.engine.layouts.prompt import PromptLayout
 from inspector.engine.layouts.survey import Version, survey
 from inspector.engine.layouts.trial import breakpoint_savings
 from inspector.engine.readable import one_line
@@ -31,8 +34,9 @@ _VERSION = 1
 
 
 def stamp_of(project: Project) -> str:
-    calls = project.calls.filter(analysed=True).aggregate(count=Count("pk"), last=Max("pk"))
-    return f"{_VERSION} {current_version()} {calls['count']} {calls['last']}"
+    """A record that is merged into a known call can bring its body, so records count as well as calls."""
+    records = Sighting.objects.filter(project=project).aggregate(last=Max("pk"))
+    return f"{_VERSION} {current_version()} {Store(project).verdict_rows().count()} {records['last']}"
 
 
 def refresh(project: Project, *, start: bool = True) -> Survey:
@@ -80,7 +84,7 @@ def _rows(project: Project, versions: list[Version], starts: dict[int, float | N
             project=project,
             kind=versions[0].calls[0],
             number=number + 1,
-            title=layout.title,
+            title=_title(layout),
             model=one_line(layout.model, 100),
             change=printable(summary_of(versions[number - 1].layout, layout)) if number else "",
             tools=sum(item.section == "tools" for item in layout.items),
@@ -94,6 +98,17 @@ def _rows(project: Project, versions: list[Version], starts: dict[int, float | N
             call_ids=version.calls,
             stored_layout=encode(layout),
         )
+
+
+def _title(layout: PromptLayout) -> str:
+    """How its longest system block begins, without what varies."""
+    system = [item for item in layout.cached if item.section == "system"]
+    if not system:
+        return one_line(", ".join(item.name for item in layout.items), 120) or "No tools and no system prompt"
+    longest = max(system, key=lambda item: len(item.data))
+    varying = longest.variation.shapes if longest.variation else ()
+    fixed = [passage for passage in passages_of(longest.block)[:20] if shape_of(passage) not in varying]
+    return one_line(" ".join(fixed), 120) or longest.label or "An empty system prompt"
 
 
 def _keep_savings(project: Project, rows: list[LayoutVersion]) -> None:

@@ -95,6 +95,14 @@ def test_a_value_that_was_steady_within_conversations_must_stay_so():
     assert drifts(restless, chats(system=with_session)) == {("system[0]", "", "volatile")}
 
 
+def test_a_volatile_tool_is_found_by_name_among_shuffled_ones():
+    def tools(chat, turn):
+        own = [TOOLS[0] | {"description": f"Track orders of the account 7f3a{chat}c91e."}, *TOOLS[1:]]
+        return own[turn:] + own[:turn]
+
+    assert checked(chats(tools=tools), chats(tools=tools)).passed
+
+
 def test_what_a_log_lost_is_not_blamed_and_is_said():
     result = checked(chats(mark={}, last={}), lost=frozenset({Loss.MARKERS}))
     assert result.passed

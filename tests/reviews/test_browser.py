@@ -130,7 +130,7 @@ def test_alone_a_person_reads_layouts_comments_and_attaches_live_proof(serve, st
     follow(page, "Layouts")
     expect(page.get_by_text("1 volatile block")).to_be_visible()
     fits(page)
-    follow(page, "Current time")
+    follow(page, "When boots ship")
     expect(page.get_by_text("With no breakpoints")).to_be_visible()
     page.get_by_text("system[1]").click()
     expect(page.locator(".block-text")).to_have_text(TONE)

@@ -4,6 +4,7 @@ import pytest
 
 from inspector.conversations.deleting import delete_calls
 from inspector.engine.layouts.baseline import read_baseline
+from inspector.engine.layouts.drift import check
 from inspector.projects.models import Role
 from inspector.reviews.models import LayoutVersion, Review
 from inspector.reviews.reviewing import inbox
@@ -213,3 +214,26 @@ def test_only_its_author_or_an_owner_deletes_a_review(client, project, propose, 
         client.force_login(person)
         client.post(f"{review.get_absolute_url()}delete/")
         assert project.reviews.count() == left
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"tools": [1, None, {}, {"name": 5}, {"name": "twice"}, {"name": "twice"}, {"name": "\x00\ud83d"}]},
+        {"tools": {"a": 1}, "system": 5, "model": None},
+        {"system": [None, {"type": "text"}, {"type": "image", "cache_control": 3}, ""], "model": "\x00\ud83d"},
+        {"system": "A bare string.", "messages": [7, {"role": "user"}]},
+    ],
+)
+def test_a_request_of_any_shape_can_be_surveyed_reviewed_and_checked(client, add_log, run_jobs, odd):
+    bodies = [body(0, turn) | odd for turn in range(2)]
+    add_log([*bodies, body(1)])
+    for version in LayoutVersion.objects.all():
+        client.get(version.get_absolute_url())
+        client.post(NEW, {"title": "Odd", "pasted": json.dumps(bodies[0]), "before": version.pk})
+        run_jobs()
+        assert client.get(version.get_absolute_url()).context["savings"]
+        review = Review.objects.latest("pk")
+        assert client.get(review.get_absolute_url()).context["figures"]
+    decide(client, review)
+    assert check(analysis(bodies), read_baseline(baseline(client, review).content)).passed

@@ -159,10 +159,18 @@ def _pace_drifts(
 ) -> Iterator[tuple[int, Drift]]:
     """A block that may vary between conversations still breaks the cache if it varies within one."""
     turns = {index: parent for index in layouts if (parent := parent_of(analysis, index)) in layouts}
-    for position, expected in enumerate(baseline.blocks):
+    system = [expected for expected in baseline.blocks if expected.section == "system"]
+    for expected in baseline.blocks:
         if expected.varies in ("conversation", "rarely"):
-            keys = {n: [item.block.key for item in layout.cached[position:][:1]] for n, layout in layouts.items()}
+            number = system.index(expected) if expected in system else 0
+            keys = {index: _keys_like(expected, layout)[number:][:1] for index, layout in layouts.items()}
             changed = [index for index, parent in turns.items() if parent is not None and keys[index] != keys[parent]]
             if pace_of(len(turns), len(changed), 0, 0) == "call":
                 message = "changes within a conversation, and was approved as steady there"
                 yield from ((index, Drift(expected.path, expected.name, "volatile", message)) for index in changed)
+
+
+def _keys_like(expected: Expected, layout: PromptLayout) -> list[int]:
+    """Of the tool of that name, or of all system blocks."""
+    named = expected.section, expected.name
+    return [item.block.key for item in layout.cached if (item.section, printable(item.name)) == named]

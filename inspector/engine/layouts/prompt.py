@@ -85,13 +85,6 @@ class PromptLayout(Struct, frozen=True, omit_defaults=True):
     def tokens(self) -> int:
         return sum(item.tokens for item in self.cached)
 
-    @property
-    def title(self) -> str:
-        system = [item for item in self.cached if item.section == "system"]
-        if system:
-            return max(system, key=lambda item: len(item.data)).label or "An empty system prompt"
-        return one_line(", ".join(item.name for item in self.items), 120) or "No tools and no system prompt"
-
 
 def layout_of(call: Call) -> PromptLayout:
     """As one call shows it, so without sizes or what varies."""
