@@ -28,6 +28,8 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("retention_days", models.PositiveIntegerField(blank=True, null=True)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],
             options={
                 "ordering": ["pk"],
