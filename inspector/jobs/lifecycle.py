@@ -14,6 +14,7 @@ from inspector.jobs.disk import disk_is_full
 from inspector.jobs.handlers import HANDLERS
 from inspector.jobs.models import Job, JobError, JobStopped, lease
 from inspector.projects.models import Project
+from inspector.projects.sealing import SealError
 from inspector.projects.text import storable
 
 logger = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def run(job_id: int) -> None:
             HANDLERS[job.kind].run(job)
         except JobStopped:
             abandon(job)
-        except JobError as error:
+        except (JobError, SealError) as error:
             _end(job, Job.State.FAILED, str(error))
         except (OperationalError, InterfaceError) as error:
             _survive(job, error)

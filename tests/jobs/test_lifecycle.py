@@ -139,3 +139,11 @@ def test_a_worker_is_alive_only_on_its_queues_and_only_while_it_beats(db):
 
     Heartbeat.objects.update(at=timezone.now() - timedelta(minutes=1))
     assert not worker_alive()
+
+
+def test_a_worker_with_another_secret_key_says_so(client, project, run_jobs, settings):
+    client.post("/p/default/logs/", {"text": "{}"})
+    settings.SECRET_KEY = "another"
+    run_jobs()
+
+    assert "Check INSPECTOR_SECRET_KEY" in Job.objects.get(kind="import").error
