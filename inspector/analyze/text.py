@@ -32,7 +32,7 @@ def _headline(analysis: Analysis, found: list[Finding]) -> Iterator[str]:
     about = "≈ " if sums["estimated"] else ""
     prompt, read = sum(v.billed.prompt for v in verdicts), sum(v.billed.read for v in verdicts)
     traffic = f"{counted(len(verdicts), 'call')} in {counted(len({v.conversation for v in verdicts}), 'conversation')}"
-    yield f"{traffic}. {about}{read / (prompt or 1):.0%} of input tokens were read from the cache."
+    yield f"{traffic}. {about}{100 * read // (prompt or 1)}% of input tokens were read from the cache."
     if any(verdict.cost is not None for verdict in verdicts):
         cost, avoidable = (dollars(Decimal(str(sums[name]))) for name in ("cost_usd", "avoidable_usd"))
         yield f"They cost {about}{cost}" + (f", of which {about}{avoidable} was avoidable." if found else ".")
@@ -41,7 +41,9 @@ def _headline(analysis: Analysis, found: list[Finding]) -> Iterator[str]:
     if unpriced := sorted({v.model or "no model" for v in verdicts if v.cost is None and v.billed.prompt}):
         yield f"Left out of the money, for want of prices: {', '.join(unpriced)}. Add them with INSPECTOR_MODELS_FILE."
     if not found:
-        yield "Nothing that could have been read was paid for again."
+        yield "No miss was found."
+    if bodiless := sum(verdict.predicted is None and verdict.observed is not None for verdict in verdicts):
+        yield f"The log has only the usage of {counted(bodiless, 'call')}, so a miss can go unseen or unexplained."
 
 
 def _finding(rank: int, finding: Finding, analysis: Analysis) -> Iterator[str]:

@@ -148,7 +148,8 @@ def _row(project: Project, verdict: Verdict) -> Json:
         "read": verdict.billed.read,
         "paid_again": verdict.paid_again,
         "cost_nano": to_nano(verdict.cost),
-        "avoidable_nano": to_nano(verdict.avoidable),
+        "hour_offset_nano": to_nano(verdict.hour_offset),
+        "avoidable_nano": to_nano(verdict.net_avoidable),
         "estimated": verdict.observed is None and verdict.billed.prompt > 0,
         "data": records.encode_verdict(verdict),
     }

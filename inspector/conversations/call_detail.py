@@ -15,12 +15,13 @@ from inspector.engine.block import Block
 from inspector.engine.call import LOSSES
 from inspector.engine.comparison import Comparison
 from inspector.engine.explanation import Explanation, describe, explain
+from inspector.engine.figures import dollars
 from inspector.engine.findings import finding_key
 from inspector.engine.in_force import InForce, in_force
 from inspector.engine.jsondata import as_dict, as_list, as_text, dumps
 from inspector.engine.prefix import Prefix
 from inspector.engine.suspects import Suspects, suspects
-from inspector.engine.verdict import Cause, Change, Note, Verdict
+from inspector.engine.verdict import Cause, Change, How, Note, Verdict
 
 _NOTES = {
     Note.COMPACTION: "The history was compacted. Writing the summary anew is the expected price of that.",
@@ -100,7 +101,7 @@ class CallDetail:
             return []
         if change.cause is Cause.TOOLS_REORDERED or (change.cause is Cause.TOOLS_CHANGED and change.character is None):
             return names_diff(_tool_names(self.earlier.prefix), _tool_names(self.prefix))
-        if "[" not in change.path:
+        if "[" not in change.path or change.how is How.BY_GATEWAY:
             return text_diff(change.before, change.after)
         old = self.earlier.prefix.slots[change.earlier_slot].block if change.earlier_slot >= 0 else None
         new = self.prefix.slots[change.slot].block if change.character is not None or old is None else None
@@ -127,6 +128,9 @@ class CallDetail:
         if self.verdict.mispredicted and not remarks:
             remarks.append("The prediction was wrong here. The figures and the verdict follow what the API reported.")
         remarks += [assumptions.WORDING[name] for name in self.verdict.assumptions]
+        if self.verdict.hour_offset:
+            added = dollars(self.verdict.hour_offset)
+            remarks.append(f"A 1h TTL would add {added} here. Totals take that off what the expiries cost.")
         if self.verdict.continues is not None:
             remarks.append("This call continues a thread. Its prompt is rebuilt from the earlier calls and replies.")
         if self.call.cut_short:

@@ -158,6 +158,7 @@ class StoredVerdict(Figures):
     conversation = models.BigIntegerField(db_index=True)
     started = models.FloatField(null=True)
     finding = models.CharField(max_length=120, blank=True)
+    hour_offset_nano = models.BigIntegerField()  # Already taken off `avoidable_nano`.
     follows = models.BooleanField()
     flips_back = models.BooleanField()
     errors = models.PositiveIntegerField()
@@ -167,6 +168,9 @@ class StoredVerdict(Figures):
     class Meta:
         indexes = [
             models.Index(fields=["project", "finding", "started"], condition=~models.Q(finding=""), name="misses"),
+            models.Index(
+                fields=["project", "hour_offset_nano"], condition=models.Q(hour_offset_nano__gt=0), name="offsets"
+            ),
             # Partial, or SQLite would walk all of it for any query that sorts a few of a project's verdicts by time.
             models.Index(
                 fields=["project", "started", "cost_nano", "avoidable_nano"],

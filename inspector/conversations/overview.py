@@ -11,10 +11,11 @@ from django.db.models.functions import Coalesce, Floor, RowNumber
 from inspector.conversations.models import from_nano
 from inspector.conversations.store import REPLAY_ORDER, Store
 from inspector.engine.figures import dollars, duration
-from inspector.engine.findings import Finding, dearest_first, finding_key
+from inspector.engine.findings import Finding, finding_key, ranked
 from inspector.projects.models import Project
 
 _BUCKET_SECONDS = [10, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400, 365 * 86400]
+_GROSS = F("avoidable_nano") + F("hour_offset_nano")
 _MOST_BARS = 72
 CHART_HEIGHT = 130
 
@@ -58,9 +59,7 @@ def stored_findings(store: Store) -> list[Finding]:
     misses = store.verdict_rows().exclude(finding="")
     leaders = misses.annotate(
         by_time=Window(RowNumber(), partition_by="finding", order_by=list(REPLAY_ORDER)),
-        by_money=Window(
-            RowNumber(), partition_by="finding", order_by=[Coalesce("avoidable_nano", 0).desc(), *REPLAY_ORDER]
-        ),
+        by_money=Window(RowNumber(), partition_by="finding", order_by=[Coalesce(_GROSS, 0).desc(), *REPLAY_ORDER]),
     ).filter(Q(by_time=1) | Q(by_money=1))
     ranks = {pk: (by_time, by_money) for pk, by_time, by_money in leaders.values_list("pk", "by_time", "by_money")}
     verdicts = store.verdicts(pk__in=ranks)
@@ -70,12 +69,13 @@ def stored_findings(store: Store) -> list[Finding]:
         calls=Count("pk"),
         conversations=Count("conversation", distinct=True),
         tokens=Sum("paid_again"),
-        avoidable_sum=Sum("avoidable_nano"),
+        avoidable_sum=Sum(_GROSS),
         estimates=Count("pk", filter=Q(estimated=True)),
         within=Count("pk", filter=Q(follows=True)),
         flips=Count("pk", filter=Q(flips_back=True)),
     )
-    return dearest_first(
+    offset = store.verdict_rows().filter(hour_offset_nano__gt=0).aggregate(sum=Sum("hour_offset_nano"))["sum"]
+    found = (
         Finding(
             first=firsts[group["finding"]],
             dearest=dearest[group["finding"]],
@@ -91,6 +91,7 @@ def stored_findings(store: Store) -> list[Finding]:
         # An import may commit between these queries.
         if group["finding"] in firsts.keys() & dearest
     )
+    return ranked(found, from_nano(offset) or Decimal(0))
 
 
 def cost_chart(store: Store, first: datetime, last: datetime) -> Chart | None:
@@ -100,7 +101,7 @@ def cost_chart(store: Store, first: datetime, last: datetime) -> Chart | None:
     grouped = priced.values(bucket=Floor(F("started") / seconds)).annotate(
         cost_sum=Sum("cost_nano"), avoidable_sum=Sum("avoidable_nano")
     )
-    buckets = {int(row["bucket"]): (int(row["cost_sum"]), int(row["avoidable_sum"] or 0)) for row in grouped}
+    buckets = {int(row["bucket"]): (int(row["cost_sum"]), max(0, int(row["avoidable_sum"] or 0))) for row in grouped}
     if not buckets:
         return None
     start, highest = min(buckets), max(cost for cost, _ in buckets.values())

@@ -57,8 +57,14 @@ def prefix_map(
         _row(verdict, before, first_number + index, url_of(verdict), scale)
         for index, (before, verdict) in enumerate(zip([None, *verdicts], verdicts, strict=False))
     ]
-    shown = next((verdict for verdict in verdicts if verdict.call == selected), verdicts[-1] if verdicts else None)
-    return PrefixMap(rows, sections(shown, scale) if shown else [], selected)
+    return PrefixMap(rows, sections(_heading_call(verdicts, selected), scale) if verdicts else [], selected)
+
+
+def _heading_call(verdicts: Sequence[Verdict], selected: int | None) -> Verdict:
+    """The selected call, unless it is a side call whose sections would mislabel the other rows."""
+    usual = sorted(verdicts, key=lambda verdict: verdict.bar.system_end)[len(verdicts) // 2]
+    chosen = next((verdict for verdict in verdicts if verdict.call == selected), usual)
+    return chosen if 2 * chosen.bar.system_end >= usual.bar.system_end else usual
 
 
 def scale_of(verdicts: Sequence[Verdict]) -> int:

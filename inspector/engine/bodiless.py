@@ -37,7 +37,7 @@ def judge(verdict: Verdict, call: Call, trail: Trail) -> list[int]:
         verdict.ttl = "1h" if usage.written_1h == usage.written else "5m"
     elif earlier:
         verdict.ttl = earlier.ttl
-    charge(verdict, call, _find_miss(call, usage, earlier, verdict.idle) if earlier else None)
+    charge(verdict, call, _find_miss(call, usage, earlier, verdict.idle) if earlier else None, earlier)
     verdict.notes = tuple(_notes(call, usage, earlier))
     if call.first_pass is None:
         # A sum over the server's passes says nothing of the prefix, so the next call is held against the one before.
@@ -69,11 +69,16 @@ def _shrank(usage: Usage, earlier: Verdict) -> bool:
 
 
 def _find_miss(call: Call, usage: Usage, earlier: Verdict, idle: float | None) -> Miss | None:
+    too_late = (idle or 0) > LIFETIME[earlier.ttl]
+    if not (usage.cached or earlier.billed.cached):
+        # A growing prompt of cacheable length, with nothing read and nothing written.
+        repeated, minimum = earlier.billed.prompt, call.model.min_cacheable_tokens
+        unmarked = minimum and minimum <= repeated < usage.prompt and call.model.id == earlier.model
+        return Miss(Cause.NO_BREAKPOINT, repeated, None, idle, too_late) if unmarked else None
     expected = min(earlier.billed.cached, usage.prompt)
     lost = expected - usage.read
     if lost < WORTH_MARKING or same_size(usage.read, expected) or call.after_compaction or _shrank(usage, earlier):
         return None
-    too_late = (idle or 0) > LIFETIME[earlier.ttl]
     if call.model.id != earlier.model:
         return Miss(Cause.MODEL_CHANGED, lost, "model", idle, too_late)
     if call.diagnosis in _DIAGNOSED:

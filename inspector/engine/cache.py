@@ -10,6 +10,8 @@ from inspector.engine.sizes import Anchor, Estimator, Sizes
 from inspector.engine.usage import Usage
 
 LIFETIME: dict[Ttl, int] = {"5m": 300, "1h": 3600}
+# An estimate is taken to agree with a reported size that is at least this share of it.
+CLOSE_ENOUGH = 0.75
 # For a model that we have no facts about: the lowest minimum of any model.
 _ASSUMED_MINIMUM = 512
 
@@ -128,6 +130,9 @@ class Visit:
                 return slot, True
         unmeasured = {*marked[:-1], *self.entries} - {slot for slot, _ in self._exact}
         plausible = [slot for slot in sorted(unmeasured) if 0.6 < self.sizes.through(slot) / reported.read < 1.6]
+        if self.hit in plausible and reported.read >= CLOSE_ENOUGH * self.entries[self.hit].tokens:
+            # The prediction stands unless the read is nearer to a longer prefix.
+            plausible = [slot for slot in plausible if slot >= self.hit]
         if plausible:
             nearest = min(plausible, key=lambda slot: (abs(self.sizes.through(slot) - reported.read), slot != self.hit))
             return nearest, nearest == self.hit

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from inspector.engine.cache import LIFETIME, Entry, Obstacle, Visit, same_size
 from inspector.engine.call import Loss
-from inspector.engine.changes import Reference
+from inspector.engine.changes import Reference, billing_line_change
 from inspector.engine.jsondata import as_dict, as_list
 from inspector.engine.sizes import Sizes
 from inspector.engine.verdict import Cause, Change, How
@@ -14,7 +14,7 @@ WORTH_MARKING = 256
 # Below this, a loss is rounding between estimates.
 _NOISE = 16
 _LONG_BLOCK = 1024
-# A system prompt that loses less than this share is the same prompt, with a name or a status filled in.
+# Tools or a system prompt that lose less than this share are the same ones, with a name or a status filled in.
 _TOUCHED_UP = 0.1
 # Parallel calls have been seen to miss for a moment after the writer began to answer.
 _SETTLING_SECONDS = 2
@@ -32,6 +32,7 @@ class Miss(NamedTuple):
     place: str | None = None
     idle: float | None = None
     too_late: bool = False  # The entry had expired, whatever else happened.
+    change: Change | None = None  # One that only the miss itself reveals.
 
 
 def find_miss(visit: Visit, reference: Reference | None) -> Miss | None:
@@ -39,6 +40,8 @@ def find_miss(visit: Visit, reference: Reference | None) -> Miss | None:
     if reference:
         case = _Case(visit, reference)
         miss = case.changed_content() or case.unmarked() or _entry_not_read(visit, case.follows) or case.never_cached()
+        if miss and miss.cause is Cause.UNEXPLAINED and (change := billing_line_change(reference)):
+            miss = miss._replace(cause=change.cause, place=change.path, change=change)
     else:
         miss = _entry_not_read(visit, follows=False)
     if not miss:
@@ -92,17 +95,20 @@ class _Case:
         self.equal = self.sizes.through(min(self.equal_slots, self.earlier.lasting) - 1)
         self.idle = visit.now - self.verdict.started if self.verdict.started else None
         self.too_late = (self.idle or 0) > LIFETIME[self.verdict.ttl]
+        self.unrelated = not self.follows and (self.idle or 0) > LIFETIME["1h"]
         self.markers_known = Loss.MARKERS not in self.earlier.call.lost | self.later.call.lost
 
     def changed_content(self) -> Miss | None:
         change = self.change
-        if not (change and self.verdict.entries and self.later.breakpoints) or (self.too_late and not self.follows):
+        if not (change and self.verdict.entries and self.later.breakpoints) or self.unrelated:
             return None
         cached_to = self.earlier.breakpoints[-1].slot
         if change.slot > cached_to or change.how is How.SUMMARISED:
             return None
-        if self._only_the_last_turn_differs(change):
-            return self._changing_block(change)
+        if change.how is How.FORKED and self.visit.read_to >= self.later.messages_start:
+            return None  # The main thread, reading its own entry after a side call.
+        if self._only_the_end_differs(change):
+            return self._changing_block(change, cached_to)
         if not (self.follows or self._is_accidental(change)):
             return None
         # When a change is undone, an older entry holds blocks that the reference lacked.
@@ -117,48 +123,56 @@ class _Case:
     def _recent(self, entry: Entry) -> bool:
         return entry.used >= (self.verdict.started or 0) or self.visit.now - entry.used <= LIFETIME[entry.ttl]
 
-    def _only_the_last_turn_differs(self, change: Change) -> bool:
-        if change.cause not in (Cause.MESSAGES_CHANGED, Cause.HISTORY_TRIMMED):
+    def _only_the_end_differs(self, change: Change) -> bool:
+        """The reference's last user turn, or all from some earlier turn on, as when a user goes back and asks anew."""
+        if not self.follows:
+            return change.cause in (Cause.MESSAGES_CHANGED, Cause.HISTORY_TRIMMED)
+        if change.cause is not Cause.MESSAGES_CHANGED:
             return False
-        return not self.follows or (change.cause is Cause.MESSAGES_CHANGED and change.slot >= self._turn_start(1))
+        rewound = len(self.later.request.messages) < len(self.earlier.request.messages)
+        nothing_returns = self.comparison.hunks["messages"][0].old.stop >= self.earlier.lasting
+        return (rewound and nothing_returns) or change.slot >= max(self._user_turns(), default=change.slot + 1)
 
-    def _turn_start(self, back: int) -> int:
-        """The first slot of the reference's last user turn, or of one further back."""
+    def _user_turns(self) -> list[int]:
+        """The first slot of each of the reference's user turns."""
         slots = self.earlier.slots
-        starts = [
-            n
-            for n in self.earlier.levels["messages"]
-            if slots[n].role == "user" and (n == 0 or slots[n - 1].role != "user")
-        ]
-        return starts[-back] if len(starts) >= back else len(slots)
+        starts = self.earlier.levels["messages"]
+        return [n for n in starts if slots[n].role == "user" and (n == 0 or slots[n - 1].role != "user")]
 
-    def _changing_block(self, change: Change) -> Miss | None:
-        covered = max([self.visit.read_to, *self.visit.entries])
-        lost = self.equal - max(self.visit.usage.read, self.visit.sizes.through(covered))
+    def _changing_block(self, change: Change, cached_to: int) -> Miss | None:
+        usage, covered = self.visit.usage, max([self.visit.read_to, *self.visit.entries])
+        lost = self.equal - max(usage.read, self.visit.sizes.through(covered))
         if self.follows:
-            # One entry on lasting history nearby is enough.
-            worth_it = covered < self._turn_start(2) and lost > 2 * _NOISE
+            # One entry on lasting history nearby, in the user turn before, is enough.
+            turns = [start for start in self._user_turns() if start <= change.slot]
+            worth_it = (len(turns) < 2 or covered < turns[-2]) and lost > 2 * _NOISE
         else:
-            worth_it = lost >= max(WORTH_MARKING, (self.visit.usage.prompt - self.visit.usage.read) / 2)
-        reusable = self.equal
-        if self.follows or change.how is How.VOLATILE:
-            # The passing block may also stand before a long one that does return.
-            returning = self.comparison.returning_tokens(self.sizes, self.earlier.breakpoints[-1].slot)
-            if returning - self.equal >= _LONG_BLOCK:
-                worth_it, reusable = True, returning
-        if not (worth_it and self.markers_known and reusable >= self.visit.minimum):
+            worth_it = lost >= max(WORTH_MARKING, min(_LONG_BLOCK, (usage.prompt - usage.read) / 2))
+        # The passing text may also stand before, or inside, a long block that does return.
+        reusable = self.comparison.returning_tokens(self.sizes, cached_to)
+        if reusable - self.equal < _LONG_BLOCK:
+            reusable = self.equal if worth_it else 0
+        if not self.markers_known or reusable < self.visit.minimum:
             return None
         return self._miss(Cause.BREAKPOINT_ON_CHANGING_BLOCK, reusable, change.path)
 
     def _is_accidental(self, change: Change) -> bool:
         """Between conversations, other tools or another prompt are another application. These are slips."""
-        slip = change.how is How.VOLATILE or change.cause in (Cause.TOOLS_REORDERED, Cause.KEY_ORDER_CHANGED)
-        if change.cause is Cause.SYSTEM_CHANGED:
-            slip = slip or self.comparison.share_gone("system") < _TOUCHED_UP
-        return slip and change.slot < self.later.messages_start
+        if change.slot >= self.later.messages_start:
+            return False
+        if change.how is How.VOLATILE or change.cause in (Cause.TOOLS_REORDERED, Cause.KEY_ORDER_CHANGED):
+            return True
+        gone = self.comparison.share_gone
+        if change.cause is Cause.TOOLS_CHANGED:
+            return gone("system") < _TOUCHED_UP and gone("tools") < _TOUCHED_UP and bool(self.earlier.levels["tools"])
+        system = self.sizes.through(self.earlier.messages_start - 1) - self.verdict.bar.tools_end
+        shared = gone("system") < _TOUCHED_UP or system * (1 - gone("system")) >= _LONG_BLOCK
+        return change.cause is Cause.SYSTEM_CHANGED and shared
 
     def unmarked(self) -> Miss | None:
-        if not self.markers_known or (self.too_late and not self.follows):
+        # A one-off under another model or prompt, such as a title call, is best left unmarked.
+        one_off = self.change and (self.change.cause is Cause.MODEL_CHANGED or self.change.how is How.FORKED)
+        if not self.markers_known or self.unrelated or one_off:
             return None
         marked_to = self.later.breakpoints[-1].slot if self.later.breakpoints else -1
         repeated = self.equal
@@ -176,11 +190,8 @@ class _Case:
     def never_cached(self) -> Miss | None:
         """The reference marked a prefix that this call repeats, yet no entry came of it."""
         repeated = [point.slot for point in self.earlier.breakpoints if point.slot < self.equal_slots]
-        if (
-            not (repeated and self.markers_known and self.later.breakpoints)
-            or self.verdict.entries
-            or self.visit.usage.read
-        ):
+        cached_anyway = self.verdict.entries or self.verdict.billed.cached or self.visit.usage.read
+        if cached_anyway or not (repeated and self.markers_known and self.later.breakpoints):
             return None
         tokens, place = self.sizes.through(repeated[-1]), self.later.slots[repeated[-1]].path
         grows = self.follows and len(self.later.slots) > len(self.earlier.slots)

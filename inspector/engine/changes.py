@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from inspector.engine.block_diff import block_diff
 from inspector.engine.comparison import MOSTLY, Comparison, Hunk
 from inspector.engine.context import Slot
+from inspector.engine.in_force import starts_with_billing_line
 from inspector.engine.jsondata import as_text, dumps, printable
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import SECTIONS, Section
@@ -37,6 +38,23 @@ class Reference:
         if min(self.comparison.share_gone("tools"), self.comparison.share_gone("system")) > MOSTLY:
             return How.FORKED
         return How.RETURNED if change.how is How.ADDED and change.subject in self.verdict.departed_tools else change.how
+
+
+def billing_line_change(reference: Reference) -> Change | None:
+    """Only the Claude API itself drops Claude Code's billing line. Behind a gateway it may be hashed."""
+    earlier, later = reference.comparison.earlier, reference.comparison.later
+    if not later.call.url or "//api.anthropic.com" in later.call.url:
+        return None
+    lines = [
+        _short(p.request.system[0].blocks[0].value["text"])
+        for p in (earlier, later)
+        if starts_with_billing_line(p.request)
+    ]
+    if len(set(lines)) < 2:
+        return None
+    return Change(
+        Cause.SYSTEM_CHANGED, "system[0]", How.BY_GATEWAY, later.levels["system"].start, before=lines[0], after=lines[1]
+    )
 
 
 def departed_tools(reference: Reference) -> tuple[str, ...]:
@@ -85,7 +103,11 @@ class _Difference:
         # A removed block is reported where its successor now stands, if its section still goes that far.
         goes_on = hunk.new.start < self._later.levels[section].stop
         self._here = self._later.slots[hunk.new.start] if goes_on else self._earlier.slots[hunk.old.start]
-        if self._old and self._old.section == "tools" and not self._new:
+        before = self._earlier.slots[hunk.old.start] if hunk.old.start < self._earlier.lasting else None
+        if before and before.item and self._new and before.index < self._new.index:
+            # The end of a message went. The next message is no edit of it, even if a later one ends alike.
+            self._old, self._new = before, None
+        if self._old and not self._new and (self._old.section == "tools" or self._old.index < self._here.index):
             self._here = self._old
 
     def named(self) -> Change:
@@ -106,6 +128,8 @@ class _Difference:
             s.section == "tools" and s.block.name == slot.block.name for s in other.slots
         ):
             how = How.MOVED
+        if self._old and slot.section != "tools":
+            change = replace(change, before=_short(_text(slot)[:60]))
         return replace(change, how=how, subject=_short(slot.block.name or slot.block.type))
 
     def _lost_history(self, change: Change, old: Slot) -> Change | None:

@@ -67,6 +67,10 @@ _WORDING: dict[Cause | tuple[Cause, How], tuple[str, str]] = {
         "A system message was hoisted into the system prompt.",
         "Leave system messages where they stand. If a gateway or SDK moves them, send them as user text in place.",
     ),
+    (Cause.SYSTEM_CHANGED, How.BY_GATEWAY): (
+        "Claude Code's billing line changed, and a gateway seems to keep it.",
+        "The API drops it only as the first item of a `system` array. Have the gateway pass `system` on as it is.",
+    ),
     Cause.MESSAGES_CHANGED: ("History that was already sent was edited.", _REPLAY),
     (Cause.MESSAGES_CHANGED, How.VOLATILE): ("{A_value} in an earlier message changed.", _REPLAY),
     (Cause.MESSAGES_CHANGED, How.REMOVED): ("A block was removed from the history.", _REPLAY),
@@ -128,7 +132,7 @@ _SETTING_ADVICE = {
     "platform": "Platforms share no cache. Keep a conversation on one route.",
 }
 _BETWEEN_CONVERSATIONS = (
-    "A small part of the system prompt differs between conversations.",
+    "Part of the system prompt differs between conversations.",
     "End the shared text with its own block and breakpoint, and put what differs after it.",
 )
 _VARYING = {"call": "changes from call to call.", "conversation": "differs between conversations."}
@@ -187,7 +191,7 @@ def _evidence(verdict: Verdict, change: Change | None) -> str:
     if verdict.cause in (Cause.EXPIRED, Cause.TTL_DOWNGRADED, Cause.CONCURRENT) and verdict.idle is not None:
         return f"The call began {duration(verdict.idle)} after the entry was last used."
     if verdict.cause is Cause.BREAKPOINT_ON_CHANGING_BLOCK:
-        return f"The calls are equal up to `{verdict.place}`, and no entry ends near there."
+        return f"{describe(verdict.changes[0])} No entry ends shortly before it."
     if verdict.cause is Cause.BELOW_MINIMUM and (minimum := catalog().find(verdict.model).min_cacheable_tokens):
         return f"It holds about {verdict.paid_again:,} tokens, and this model caches from {minimum:,}."
     reusable = f"{verdict.billed.read + verdict.paid_again:,} could have been"
@@ -201,6 +205,8 @@ def describe(change: Change) -> str:
     where = f"`{change.path}{'.' if change.field else ''}{change.field}`"
     if change.character is not None:
         where += f", character {change.character + 1:,}"
+    if change.how is How.REMOVED and change.before:
+        return f"{where}: “{_one_line(change.before)}” is gone."
     if (change.before or change.after) and change.how is not How.FORKED:
         return f"{where}: “{_one_line(change.before)}” became “{_one_line(change.after)}”."
     if change.how is How.FORKED:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from inspector.engine.explanation import Explanation, explain
@@ -69,14 +69,23 @@ class Finding:
 
 def findings(verdicts: Iterable[Verdict]) -> list[Finding]:
     misses: defaultdict[str, list[Verdict]] = defaultdict(list)
+    offset = Decimal(0)
     for verdict in verdicts:
+        offset += verdict.hour_offset
         if key := finding_key(verdict):
             misses[key].append(verdict)
-    return dearest_first(map(_finding, misses.values()))
+    return ranked(map(_finding, misses.values()), offset)
 
 
-def dearest_first(found: Iterable[Finding]) -> list[Finding]:
-    return sorted(found, key=lambda finding: (-(finding.avoidable or 0), -finding.paid_again, finding.key))
+def ranked(found: Iterable[Finding], hour_offset: Decimal) -> list[Finding]:
+    """The dearest first, once expiry has paid for what a 1h TTL would add to the writes after it."""
+    net = (
+        replace(one, avoidable=max(Decimal(0), one.avoidable - hour_offset))
+        if one.avoidable and one.first.cause is Cause.EXPIRED
+        else one
+        for one in found
+    )
+    return sorted(net, key=lambda finding: (-(finding.avoidable or 0), -finding.paid_again, finding.key))
 
 
 def _finding(misses: list[Verdict]) -> Finding:

@@ -17,7 +17,7 @@ _RECENT_MESSAGES = 40
 _COMMON_OPENING = 3
 _TOUCHED_UP = 0.9
 _DIGITS = re.compile(r"\d+")
-_MESSAGE, _PAIR, _OPENING, _REPLY, _FAILED, _BEGINNING = range(6)
+_MESSAGE, _PAIR, _OPENING, _REPLY, _FAILED, _BEGINNING, _LINE = range(7)
 
 
 class Lineage(NamedTuple):
@@ -30,8 +30,9 @@ class Lineage(NamedTuple):
         if self.conversation is not None:
             verdict.conversation = self.conversation
         if earlier := self.reference:
-            verdict.reference, verdict.follows, verdict.hour_paid = earlier.call, self.follows, earlier.hour_paid
-            verdict.turn = earlier.turn + 1 if self.follows else 0
+            verdict.reference, verdict.follows = earlier.call, self.follows
+            if self.follows:
+                verdict.turn, verdict.hour_balance = earlier.turn + 1, earlier.hour_balance
             verdict.idle = verdict.started - earlier.started if verdict.started and earlier.started else None
 
 
@@ -54,9 +55,13 @@ class Marks:
     def sought(self) -> list[int]:
         return [*self.messages, *self.pairs, *self.opening, *self.answered, *self.failed]
 
-    def left(self) -> list[int]:
+    def left(self, conversation: int) -> list[int]:
         reply = self._reply(list(map(as_dict, as_list(self._prefix.call.reply.get("content")))))
-        return [*self.messages[-1:], *self.pairs[-2:], *self.opening, *reply]
+        return [*self.messages[-1:], *self.pairs[-2:], *self.opening, *reply, *self.line(conversation)]
+
+    def line(self, conversation: int) -> list[int]:
+        """Within a conversation, the calls with breakpoints are one line, and each kind of unmarked call another."""
+        return self._marks(_LINE, [chained(conversation + 1, 0 if self._prefix.breakpoints else _head(self._prefix))])
 
     def beginnings(self) -> list[int]:
         """Marks of a like beginning, the most telling first. They survive a clock or reordered tools."""
@@ -99,6 +104,8 @@ def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail)
     if parents:
         parent = max(parents, key=lambda one: (one.shared_bytes, one.verdict.started or 0, one.verdict.call)).verdict
         taken = any(one.took_over_from(parent) for one in kin)
+        if _is_aside(trail.prefix(parent), prefix):
+            parent = next(iter(trail.find(marks.line(parent.conversation)).values()), parent)
         return Lineage(parent, follows=True, conversation=None if taken else parent.conversation)
     beginnings = marks.beginnings()
     alike = _leads(beginnings[::-1], trail.find(beginnings), 1)
@@ -106,6 +113,16 @@ def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail)
         return Lineage(alike[0], follows=True, conversation=alike[0].conversation)
     retried = _leads(marks.failed, found, 1)
     return Lineage(alike[0] if alike else None, conversation=retried[0].conversation if retried else None)
+
+
+def _head(prefix: Prefix) -> int:
+    """Stands for the model, the tools and the system prompt."""
+    return prefix.keys[prefix.messages_start - 1] if prefix.messages_start else key_of(prefix.call.model.id)
+
+
+def _is_aside(earlier: Prefix, later: Prefix) -> bool:
+    """One of the two is a guard or a title call: it repeats the history under another head, and caches nothing."""
+    return not (earlier.breakpoints and later.breakpoints) and _head(earlier) != _head(later)
 
 
 def _asks_again(earlier: Prefix, later: Prefix) -> bool:
@@ -160,7 +177,8 @@ class _Kin:
     def took_over_from(self, parent: Verdict) -> bool:
         """The parent's conversation has already gone another way, so the later call starts its own."""
         later_turn = self.verdict.conversation == parent.conversation and self.verdict.turn > parent.turn
-        return later_turn and self._is_branch() and _has_answer(self._old[self._common() :])
+        same_kind = (self.verdict.model, bool(self.verdict.entries)) == (parent.model, bool(parent.entries))
+        return later_turn and same_kind and self._is_branch() and _has_answer(self._old[self._common() :])
 
     def _is_branch(self) -> bool:
         """The two part within a short opening and never meet again."""

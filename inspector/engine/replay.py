@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.engine import bodiless
 from inspector.engine.assumptions import assumptions
 from inspector.engine.bar import bar_of
-from inspector.engine.cache import Entry, Visit, same_size
+from inspector.engine.cache import CLOSE_ENOUGH, Entry, Visit, same_size
 from inspector.engine.call import Call
 from inspector.engine.causes import find_miss
 from inspector.engine.changes import Reference, departed_tools
@@ -73,11 +73,19 @@ class Replay:
         verdict.billed, verdict.slots_read = summed or visit.usage, visit.read_to + 1
         verdict.entries = tuple(visit.entries_left())
         verdict.ttl = max(verdict.entries, key=lambda entry: entry.tokens).ttl if verdict.entries else "5m"
-        # Usage summed over the server's passes cannot confirm a miss, but it can rule one out.
-        ruled_out = summed and summed.read > visit.predicted.read
-        charge(verdict, call, None if ruled_out else find_miss(visit, reference))
+        miss = find_miss(visit, reference)
+        # Usage summed over the server's passes cannot confirm a miss, but it rules one out if too little was paid for.
+        if miss and summed and summed.prompt - summed.read < miss.tokens * CLOSE_ENOUGH:
+            miss = None
+        if miss and miss.change:
+            verdict.changes = (miss.change, *verdict.changes)
+        charge(verdict, call, miss, reference.verdict if reference else None)
         verdict.notes = tuple(_notes(verdict, visit))
-        return [*_keys_left(verdict, call), *marks.left(), *([] if verdict.follows else marks.beginnings())]
+        return [
+            *_keys_left(verdict, call),
+            *marks.left(verdict.conversation),
+            *([] if verdict.follows else marks.beginnings()),
+        ]
 
     def _compare(self, verdict: Verdict, prefix: Prefix, marks: Marks, found: dict[int, Verdict]) -> Reference | None:
         lineage = trace(prefix, marks, found, self.trail)

@@ -38,7 +38,7 @@ def totals(verdicts: list[Verdict]) -> Json:
         "read": sum(usage.read for usage in reported),
         "written": sum(usage.written for usage in reported),
         "cost_usd": float(sum(verdict.cost or 0 for verdict in verdicts)),
-        "avoidable_usd": float(sum(verdict.avoidable or 0 for verdict in verdicts)),
+        "avoidable_usd": float(max(0, sum(verdict.net_avoidable or 0 for verdict in verdicts))),
         "estimated": any(verdict.observed is None for verdict in billed),
         "unpriced_calls": sum(verdict.cost is None for verdict in billed),
     }
@@ -66,7 +66,7 @@ def call_json(call: Call, verdict: Verdict, conversation: str) -> Json:
         "diagnostics": call.reply.get("diagnostics"),
         "paid_again": verdict.paid_again,
         "cost_usd": _money(verdict.cost),
-        "avoidable_usd": _money(verdict.avoidable),
+        "avoidable_usd": _money(verdict.net_avoidable),
         "effort": state.effort if state else None,
         "tools_offered": state.tools_offered if state else [],
         "lost": sorted(call.lost),

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from hashlib import blake2b, shake_128
 
 from inspector.engine.media import image_size, read_pdf
-from inspector.engine.volatile import _VALUE
+from inspector.engine.volatile import VOLATILE_VALUE
 
 # A letter's substitute depends on this many characters before it, so one word is spelled many ways,
 # and two texts that differ are alike again shortly after the difference.
@@ -95,8 +95,8 @@ class Scrambler:
     def _line(self, line: str) -> str:
         if line not in self._volatile_lines:
             return self._scrambled(line, self._text_tables)
-        around = iter(self._scrambled(_VALUE.sub("\n", line), self._text_tables).split("\n"))
-        return next(around) + "".join(self._value(value) + next(around) for value in _VALUE.finditer(line))
+        around = iter(self._scrambled(VOLATILE_VALUE.sub("\n", line), self._text_tables).split("\n"))
+        return next(around) + "".join(self._value(value) + next(around) for value in VOLATILE_VALUE.finditer(line))
 
     def _value(self, value: re.Match[str]) -> str:
         text = value[0]

@@ -51,6 +51,7 @@ class How(StrEnum):
     RETURNED = "returned"  # A tool that had left came back.
     FORKED = "forked"  # The same history under other tools and another system prompt.
     SUMMARISED = "summarised"
+    BY_GATEWAY = "by_gateway"  # A gateway keeps the billing line that the API would have dropped.
     BY_SERVER = "by_server"  # The request is intact; the API cleared part of it.
 
 
@@ -113,13 +114,19 @@ class Verdict(Struct, omit_defaults=True):
     input_cost: Decimal | None = None
     predicted_input_cost: Decimal | None = None
     avoidable: Decimal | None = None
+    hour_offset: Decimal = Decimal(0)  # What this call's writes take back from earlier expiries' avoidable money.
 
     # What later calls need to know of this one.
     anchors: tuple[Anchor, ...] = ()
     entries: tuple[Entry, ...] = ()
     ttl: Ttl = "5m"  # Of its last breakpoint.
-    hour_paid: int = 0  # Tokens whose 1h surcharge an earlier expiry already set against its saving.
+    hour_balance: Decimal = Decimal(0)  # What a 1h TTL would have saved its conversation so far.
     departed_tools: tuple[str, ...] = ()
+
+    @property
+    def net_avoidable(self) -> Decimal | None:
+        """The figure to add up."""
+        return None if self.avoidable is None else self.avoidable - self.hour_offset
 
     @property
     def diverges_at(self) -> str | None:

@@ -16,7 +16,7 @@ _KINDS = {
     "id": r"(?<![\w-])(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{6,}|(?<==)[0-9a-f]{4,}\b",
     "counter": r"\d+(?:[.,]\d+)*",
 }
-_VALUE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+VOLATILE_VALUE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _CONTEXT = 80
 
 
@@ -36,8 +36,8 @@ def volatile_value(before: str, after: str, start: int, end: int) -> Volatile | 
     for old, new in zip(old_lines, new_lines, strict=True):
         if old == new:
             continue
-        if _VALUE.sub("\0", old) != _VALUE.sub("\0", new):
+        if VOLATILE_VALUE.sub("\0", old) != VOLATILE_VALUE.sub("\0", new):
             return None
-        pairs = zip(_VALUE.finditer(old), _VALUE.finditer(new), strict=False)
+        pairs = zip(VOLATILE_VALUE.finditer(old), VOLATILE_VALUE.finditer(new), strict=False)
         first = first or next((Volatile(b.lastgroup or "", a[0], b[0]) for a, b in pairs if a[0] != b[0]), None)
     return first

@@ -251,3 +251,57 @@ def test_a_format_without_markers_is_never_blamed_for_them():
 def test_usage_alone_shows_a_break(second, cause, notes):
     verdict = last(without_body(0, usage(written=9000)), second)
     assert (verdict.cause, verdict.notes, verdict.conversation, verdict.predicted) == (cause, notes, 0, None)
+
+
+def test_a_growing_prompt_that_is_never_cached_has_no_breakpoint():
+    assert causes(*(without_body(n, usage(uncached=9000 + 300 * n)) for n in (1, 2))) == [None, "no_breakpoint"]
+
+
+def test_a_guard_call_before_each_turn_hides_no_miss():
+    calls = []
+    for n in (1, 2, 3):
+        guard = turn(history(n), 10 * n, mark=None, model="claude-haiku-4-5", tools=[], system="Is this safe?")
+        calls += [guard, with_status(f"At 09:0{n}.", history(n), 10 * n + 1)]
+    assert causes(*calls) == [None, None, None, "system_changed", None, "system_changed"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [
+        (lambda n: {"system": [text(POLICY), text(prose(n, 2000)) | MARK]}, "system_changed"),
+        (
+            lambda n: {"tools": marked([*TOOLS, tool("greet", description=f"Greets {['Ann', 'Bob'][n]}.")])},
+            "tools_changed",
+        ),
+        (lambda n: {"at": 600 * n, "system": [text(f"At 09:{n}0. {POLICY}") | MARK]}, "system_changed"),
+        (lambda n: {"at": 600 * n, "mark": None}, "no_breakpoint"),
+        (lambda n: {"messages": [user(prose(n, 6000))], "mark": None, **MARK}, "breakpoint_on_changing_block"),
+        (lambda n: {"messages": [user(prose(n, 9), prose("manual", 3000))]}, "breakpoint_on_changing_block"),
+    ],
+)
+def test_single_turn_traffic_that_never_reads_what_it_shares(layout, cause):
+    calls = (turn(**{"messages": history(1, f"topic {n}"), "at": n} | layout(n)) for n in (0, 1))
+    assert causes(*calls) == [None, cause]
+
+
+def test_a_reminder_that_left_is_the_place_of_the_miss():
+    calls = [turn([*history(n)[:-1], user(*history(n)[-1]["content"], "Be brief.")], n) for n in (3, 4)]
+    assert "`messages[4].content[1]`: “Be brief.” is gone." in explain(last(*calls)).evidence
+
+
+def test_server_tools_hide_no_miss():
+    search = {"content": [{"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}]}
+    calls = (turn(history(n), 900 * n, reported=usage(read=4000, written=21_000), reply=search) for n in (1, 2))
+    assert causes(*calls) == [None, "expired"]
+
+
+def test_a_billing_line_is_blamed_behind_a_gateway_when_usage_shows_a_miss():
+    def call(n):
+        lines = [text(f"x-anthropic-billing-header: cch={n}f3a;"), text(POLICY) | MARK]
+        return turn(
+            history(n), 20 * n, system=lines, reported=usage(written=4000), logged={"url": "http://gateway/v1/messages"}
+        )
+
+    verdict = last(call(1), call(2))
+    assert (verdict.cause, verdict.diverges_at) == ("system_changed", "system[0]")
+    assert "billing line" in explain(verdict).summary

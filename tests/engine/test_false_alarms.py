@@ -206,3 +206,19 @@ def test_a_simulation_whose_sizes_are_far_from_the_estimates():
     simulation = logged.simulate(turn(history(1, topic), at) for at, topic in enumerate("ab"))
     assert findings(simulation.verdicts) == []
     assert simulation.verdicts[1].predicted.read == pytest.approx(2000, rel=0.01)
+
+
+def test_going_back_to_an_earlier_turn():
+    assert_quiet(*(turn(history(n), n) for n in range(1, 6)), turn([*history(3)[:-1], user("Instead, this.")], 9))
+
+
+def test_the_main_thread_after_a_marked_side_call():
+    side = turn(
+        [*history(3)[:-1], user("Summarise.")], 5, tools=[tool("save")], system=[text(prose("other", 600)) | MARK]
+    )
+    assert last(turn(history(2)), side, turn(history(3), 9)).cause is None
+
+
+def test_a_read_that_falls_a_little_short_of_an_estimate():
+    estimate = last(turn(history(1))).predicted.written
+    assert_quiet(turn(history(1)), turn(history(2), 9, reported=usage(read=int(0.88 * estimate), written=300)))

@@ -3,8 +3,11 @@ from decimal import Decimal
 
 import pytest
 
+from inspector.engine.analysis import Analysis
 from inspector.engine.catalog import OVERRIDES_VARIABLE, CatalogError, catalog
 from inspector.engine.figures import dollars, duration
+from inspector.engine.findings import findings
+from inspector.engine.report import report
 from tests.engine.bodies import HOUR
 from tests.engine.traffic import TOOLS, history, last, marked, turn, usage, verdicts
 
@@ -63,12 +66,19 @@ def test_avoidable_is_what_was_paid_again_less_reading_it():
     assert last(turn(history(1), reported=usage(written=4000)), reordered).avoidable == Decimal("0.0192")
 
 
-def test_expiries_count_by_what_an_hour_would_have_saved():
-    def log(mark):
-        return verdicts(*(turn(history(n), 600 * n, **mark) for n in (1, 2, 3, 4)))
+@pytest.mark.parametrize("times", [(0, 600, 1200, 1800), (0, 600, 610, 620), (0, 600, *range(610, 700, 10), 1500)])
+def test_expiries_count_by_what_an_hour_would_have_saved(times):
+    def log(**mark):
+        return verdicts(*(turn(history(n), at, **mark) for n, at in enumerate(times, 1)))
 
-    minutes, hour = log({}), log({"mark": HOUR})
-    assert sum(v.avoidable for v in minutes) == sum(v.cost for v in minutes) - sum(v.cost for v in hour) > 0
+    (finding,) = findings(log())
+    assert finding.avoidable == sum(v.cost for v in log()) - sum(v.cost for v in log(mark=HOUR)) > 0
+
+
+def test_an_expiry_is_not_avoidable_if_the_turns_after_it_would_pay_more():
+    told = report(Analysis(turn(history(n), 600 * (n > 1) + n) for n in range(1, 20)))
+    assert (told["findings"][0]["cause"], told["findings"][0]["avoidable_usd"]) == ("expired", 0)
+    assert told["totals"]["avoidable_usd"] == 0
 
 
 def test_a_gap_that_no_lifetime_bridges_is_not_avoidable():

@@ -49,3 +49,12 @@ def test_key_order_counts_only_where_the_model_sees_it():
 
 def test_shorthand_and_defaults_are_no_difference():
     assert block(result(content="a")).key == block(result(content=[text("a")], is_error=False)).key
+
+
+def test_keys_never_change_because_saved_drafts_find_their_blocks_by_them():
+    message = Request.from_json({"messages": [{"role": "user", "content": [{"input": {"b": 1, "a": 2}}]}]}).messages[0]
+    assert (message.blocks[0].key, message.blocks[0].unordered_key, message.key) == (
+        209950263627006606,
+        314200201940006104,
+        427217267839378212,
+    )

@@ -261,6 +261,7 @@ class Migration(migrations.Migration):
                 ("conversation", models.BigIntegerField(db_index=True)),
                 ("started", models.FloatField(null=True)),
                 ("finding", models.CharField(blank=True, max_length=120)),
+                ("hour_offset_nano", models.BigIntegerField()),
                 ("follows", models.BooleanField()),
                 ("flips_back", models.BooleanField()),
                 ("errors", models.PositiveIntegerField()),
@@ -329,6 +330,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("finding", ""), _negated=True),
                 fields=["project", "finding", "started"],
                 name="misses",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="storedverdict",
+            index=models.Index(
+                condition=models.Q(("hour_offset_nano__gt", 0)), fields=["project", "hour_offset_nano"], name="offsets"
             ),
         ),
         migrations.AddIndex(

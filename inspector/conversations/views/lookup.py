@@ -21,7 +21,7 @@ View = Callable[..., HttpResponseBase]
 def verdict_or_404(store: Store, call_id: int) -> Verdict:
     try:
         return store.verdict(call_id)
-    except StoredVerdict.DoesNotExist:
+    except (StoredVerdict.DoesNotExist, OverflowError):
         raise Http404 from None
 
 
@@ -42,4 +42,4 @@ def with_current_analysis(view: View) -> View:
 def work_in_progress(project: Project) -> bool:
     """Whether a job is about to change the project's calls or their analysis."""
     active = project.jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
-    return active.filter(kind__in=("import", "analyse", "delete")).exists()
+    return active.filter(kind__in=("import", "record", "analyse", "delete")).exists()

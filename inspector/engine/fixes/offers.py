@@ -66,6 +66,8 @@ def _impossible(fix: Fix, verdict: Verdict) -> str:
         return "The log has no request body to rewrite."
     if verdict.continues is not None:
         return "A `thread` keeps its prompt on the server, where it cannot be rewritten."
+    if change and change.how is How.BY_GATEWAY:
+        return "The request is right. What has to change is the gateway."
     if fix.kind == "system" and not verdict.follows and change and change.how is not How.VOLATILE:
         return "Only you can tell which text belongs to one conversation, and may move behind the shared part."
     if fix.kind == "tools" and not features.get(TOOL_REFERENCES.fact):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from inspector.engine.block import Block
 from inspector.engine.layouts.prompt import Pace, Variation, text_of
-from inspector.engine.volatile import _VALUE
+from inspector.engine.volatile import VOLATILE_VALUE
 
 _SENTENCES = re.compile(r"(?<=[.!?。] )|(?<=\\n)")
 _LONG_LINE = 300
@@ -25,7 +25,7 @@ def passages_of(block: Block) -> list[str]:
 @lru_cache(maxsize=8192)
 def shape_of(passage: str) -> str:
     """The passage with its times, dates, paths, ids and numbers blanked."""
-    return _VALUE.sub("…", passage)
+    return VOLATILE_VALUE.sub("…", passage)
 
 
 def pace_of(turns: int, changed_turns: int, texts: int, conversations: int) -> Pace:
@@ -97,7 +97,7 @@ def _is_restless(order: Sequence[Hashable], conversations: int) -> bool:
 def _varies(spellings: set[tuple[str, ...]], *, restless: bool) -> bool:
     if len(spellings) < 2:
         return False
-    values = [{(found.lastgroup, found[0]) for found in _VALUE.finditer("\n".join(one))} for one in spellings]
+    values = [{(found.lastgroup, found[0]) for found in VOLATILE_VALUE.finditer("\n".join(one))} for one in spellings]
     kinds = {kind for kind, _ in set.union(*values) - set.intersection(*values)}
     # A date moves slowly, and a number that changed once was more likely edited.
     return kinds == {"date"} or (restless and bool(kinds) and (len(spellings) > 2 or kinds != {"counter"}))
