@@ -4,10 +4,13 @@ import hashlib
 import secrets
 from contextlib import suppress
 
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from inspector.projects.models import Project, ProjectToken, Scope
 from inspector.projects.sealing import SealError, seal, unseal
+
+_last_seen_live: dict[str, ProjectToken] = {}
 
 
 def new_secret(kind: str) -> str:
@@ -27,12 +30,27 @@ def issue(project: Project, scope: Scope, name: str) -> tuple[ProjectToken, str]
 
 
 def authenticate(secret: str, scope: Scope) -> ProjectToken | None:
-    """The live token with this secret, if it reaches as far as `scope`. An API token can record too."""
-    tokens = ProjectToken.objects.filter(digest=digest_of(secret), revoked_at=None, scope__in=[scope, Scope.API])
-    return tokens.select_related("project").first()
+    """The live token with this secret, if it reaches as far as `scope`. An API token can record too.
+
+    While the database is down, a token that was live when last seen may still record, or its callers would fail.
+    """
+    digest = digest_of(secret)
+    tokens = ProjectToken.objects.filter(digest=digest, revoked_at=None, scope__in=[scope, Scope.API])
+    try:
+        token = tokens.select_related("project").first()
+    except (OperationalError, InterfaceError):
+        if scope == Scope.RECORD and digest in _last_seen_live:
+            return _last_seen_live[digest]
+        raise
+    if token:
+        _last_seen_live[digest] = token
+    elif scope == Scope.RECORD:
+        _last_seen_live.pop(digest, None)
+    return token
 
 
 def revoke(token: ProjectToken) -> None:
+    _last_seen_live.pop(token.digest, None)
     token.revoked_at, token.sealed_secret = timezone.now(), b""
     token.save(update_fields=["revoked_at", "sealed_secret"])
 

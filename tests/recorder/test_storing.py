@@ -1,6 +1,7 @@
 import json
 
 import zstandard
+from django.db import OperationalError, connection
 
 from inspector.conversations.deleting import delete_calls
 from inspector.conversations.models import StoredVerdict
@@ -103,3 +104,14 @@ def test_recording_goes_on_after_the_days_upload_is_deleted(send, stored, projec
 def test_a_call_goes_only_to_the_project_of_its_token(send, stored, other_project):
     send()
     assert (len(stored()), other_project.calls.count()) == (1, 0)
+
+
+def test_calls_pass_while_the_database_is_down_and_are_stored_afterwards(client, send, stored, project):
+    def down(*arguments):
+        raise OperationalError("connection refused")
+
+    send()
+    address = f"/record/{recording_secret(project)}/v1/messages"
+    with connection.execute_wrapper(down):
+        assert answers.REPLY.encode() in client.post(address, body(), "application/json").getvalue()
+    assert len(stored()) == 2
