@@ -12,6 +12,7 @@ from inspector.engine.call import Call
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import pretty
 from inspector.engine.layout_search import LayoutOption, layout_options
+from inspector.engine.remember import collecting_rarely
 from inspector.engine.report import report
 from inspector.formats.identity import distinct
 from inspector.formats.reading import Skipped, log_files, read_logs
@@ -60,6 +61,7 @@ class Results:
             yield fixing.layout_lines(self.layouts, fixed=bool(self.outcome and self.outcome.fixes))
 
 
+@collecting_rarely()
 def main(argv: list[str]) -> int:
     options = _options(argv)
     log = read(options.paths)

@@ -94,6 +94,12 @@ def request_diff(earlier: prefix.Prefix, later: prefix.Prefix, *, appended: bool
         yield from (difference for pair in zip_longest(old, new) for difference in _differences(*pair))
 
 
+def breakpoints_diff(earlier: prefix.Prefix, later: prefix.Prefix) -> list[Line]:
+    """Markers are no part of the prompt, but a gateway that drops one or its TTL shows here. Empty if they agree."""
+    before, after = ([f"{p.slots[point.slot].path} {point.ttl}" for point in p.breakpoints] for p in (earlier, later))
+    return names_diff(before or ["none"], after or ["none"]) if before != after else []
+
+
 def _moved(slot: Slot) -> Difference:
     return Difference(slot.path, "moved", [Line("same", _visible(slot.block.name or _spelled(slot.block)[:120]))])
 

@@ -10,7 +10,7 @@ from inspector.conversations.demo import load_demo
 from inspector.conversations.diff import names_diff, text_diff
 from inspector.conversations.store import Store
 from tests.conversations.logs import ingest
-from tests.engine.bodies import MARK, assistant, effort, remove, result, system, text, thought, tool, use, user
+from tests.engine.bodies import HOUR, MARK, assistant, effort, remove, result, system, text, thought, tool, use, user
 from tests.engine.traffic import POLICY, history, turn, usage, without_body
 
 HOME = "/p/default/"
@@ -93,6 +93,9 @@ def test_any_two_calls_can_be_compared(client, project):
     other = Store(project).all_ids()[0]
     for named in (other, f"http://localhost{HOME}calls/{other}/"):
         assert "pay U+00A0 now" in words(client.get(url + "compare/", {"with": named}))
+    assert "Breakpoints" not in words(client.get(url + "compare/", {"with": other}))
+    hourly = last_call(project, turn([user("pay now")], 9, mark=HOUR))
+    assert "tools[2] 1h , system[0] 1h" in words(client.get(hourly + "compare/"))
     assert "not a call of this project" in words(client.get(url + "compare/", {"with": "999999"}))
 
 

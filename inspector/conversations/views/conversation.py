@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from inspector.conversations.call_detail import CallDetail
-from inspector.conversations.diff import request_diff
+from inspector.conversations.diff import breakpoints_diff, request_diff
 from inspector.conversations.fix_preview import fixed_verdict
 from inspector.conversations.outcomes import Outcome
 from inspector.conversations.prefix_map import prefix_map
@@ -137,7 +137,8 @@ def compare(request: HttpRequest, project: Project, call: int) -> HttpResponse:
         start = int(offset) if (offset := request.GET.get("from", "")).isdecimal() and len(offset) < 7 else 0
         context |= {"other": other, "other_number": place.numbers.get(other.call), "next": start + _DIFFERENCES_A_PAGE}
         if verdict.predicted and other.predicted:
-            differences = request_diff(store.prefix(other), store.prefix(verdict))
+            prefixes = store.prefix(other), store.prefix(verdict)
+            differences, context["breakpoints"] = request_diff(*prefixes), breakpoints_diff(*prefixes)
             shown = list(islice(differences, start, start + _DIFFERENCES_A_PAGE + 1))
             context |= {"differences": shown[:_DIFFERENCES_A_PAGE], "more": len(shown) > _DIFFERENCES_A_PAGE}
     return render(request, "conversations/compare.html", context)
