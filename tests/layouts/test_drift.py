@@ -5,6 +5,7 @@ import pytest
 from inspector.engine.call import Loss
 from inspector.engine.layouts.baseline import BaselineError, baseline_of, read_baseline
 from inspector.engine.layouts.drift import check
+from inspector.engine.layouts.survey import survey_of
 from tests.engine.bodies import HOUR, MARK, text
 from tests.layouts.traffic import POLICY, TONE, TOOLS, analysis, body, chats, described, layout, title_call, with_clock
 
@@ -101,6 +102,48 @@ def test_a_volatile_tool_is_found_by_name_among_shuffled_ones():
         return own[turn:] + own[:turn]
 
     assert checked(chats(tools=tools), chats(tools=tools)).passed
+
+
+def with_notes(chat, turn, policy=POLICY):
+    notes = "".join(f"They asked about {good}.\n" for good in ["tea", "jam", "oil", "rye", "figs", "nuts"][chat:][:2])
+    return [f"{notes}{policy}You are speaking with {'ABCDEFGHIJKLMNOP'[chat]}.", TONE]
+
+
+def test_the_fixed_lines_of_a_block_whose_lines_come_and_go_are_still_checked():
+    approved = chats(8, system=with_notes)
+    result = checked(chats(first=9, system=with_notes), approved)
+    assert result.passed
+    assert "lines added to system[0]" in result.notes[0]
+    edited = chats(system=lambda chat, turn: with_notes(chat, turn, POLICY.replace("30", "14", 1)))
+    assert drifts(edited, approved) == {("system[0]", "", "changed")}
+
+
+def test_an_approved_shuffle_passes_wherever_its_breakpoint_stands_and_is_said():
+    def tools(chat, turn):
+        return [one | (MARK if at == 1 else {}) for at, one in enumerate(TOOLS[turn:] + TOOLS[:turn])]
+
+    shuffled = chats(tools=tools, mark={}, last={})
+    result = checked(shuffled, shuffled)
+    assert result.passed
+    assert "the order of the tools" in result.notes[0]
+
+
+def test_another_app_that_is_asked_the_same_first_question_has_not_strayed():
+    other = chats(1, 2, system=["You sell insurance."])
+    other[1]["messages"][1] = {"role": "assistant", "content": "Another answer."}
+    result = checked([*chats(1), *other])
+    assert (result.passed, result.other) == (True, 2)
+
+
+def test_a_first_question_that_is_asked_again_is_no_later_turn():
+    again = [body(system=with_session(number, 0)) for number in range(6)]
+    assert checked(again, chats(system=with_session)).passed
+
+
+def test_each_version_passes_its_baseline_where_some_turns_lose_their_breakpoint():
+    bodies = chats(last=lambda chat, turn: {} if turn == 2 else MARK)
+    [versions] = survey_of(analysis(bodies))
+    assert all(check(analysis([bodies[n] for n in one.calls]), baseline_of(one.layout)).passed for one in versions)
 
 
 def test_what_a_log_lost_is_not_blamed_and_is_said():

@@ -82,3 +82,10 @@ def test_blocks_are_paired_by_name_and_likeness():
         ("system[2]", "breakpoint 5m → 1h"),
     }
     assert sum("moved" in change for change in changes) == 1
+
+
+def test_a_block_that_is_cut_down_to_one_sentence_is_edited_and_not_replaced():
+    before, after = (
+        layout([body(system=[POLICY, last])]) for last in (f"{TONE} Mind the snow on the pass.", TONE[:25])
+    )
+    assert [pair.changes for pair in pairs_of(before, after) if pair.changes] == [["edited"]]

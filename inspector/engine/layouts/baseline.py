@@ -26,20 +26,23 @@ class Expected(Struct, frozen=True, omit_defaults=True):
     section: Head
     index: int
     name: str = ""
-    digest: str = ""  # Empty for a block whose text is free.
+    digest: str = ""  # Empty for a block in which whole passages come and go.
     unordered: str = ""  # The digest whatever the key order.
     breakpoint: Ttl | None = None
     varies: Pace | None = None
     varying: tuple[str, ...] = ()  # Digests of the shapes of passages whose values may vary.
+    fixed: str = ""  # Without a digest: a short one of each passage that has to stay, between spaces.
 
     @property
     def path(self) -> str:
         return block_path(self.section, self.index)
 
     def accepts(self, block: Block, *, ordered: bool) -> bool:
+        if not self.digest:
+            return set(self.fixed.split()) <= set(map(_short_digest, passages_of(block)))
         if self.varies:
-            return not self.digest or _blanked_digest(block, self.varying) == self.digest
-        return not self.digest or (_hex(block.key) == self.digest if ordered else self.has_the_data_of(block))
+            return _blanked_digest(block, self.varying) == self.digest
+        return _hex(block.key) == self.digest if ordered else self.has_the_data_of(block)
 
     def has_the_data_of(self, block: Block) -> bool:
         return _hex(block.unordered_key) == (self.unordered or self.digest)
@@ -67,6 +70,8 @@ class Baseline(Struct, frozen=True, omit_defaults=True, kw_only=True):
 def baseline_of(layout: PromptLayout, title: str = "", revision: int = 0, approvers: tuple[str, ...] = ()) -> Baseline:
     cached = layout.cached
     marked = [number for number, item in enumerate(cached) if item.ttl]
+    if marked and layout.shuffled:  # Any of the tools may come before the breakpoint.
+        marked[-1] = max(marked[-1], sum(item.section == "tools" for item in cached) - 1)
     open_ended = bool(marked) and layout.history is None
     return Baseline(
         prefix_inspector_baseline=FORMAT,
@@ -105,14 +110,21 @@ def _expected(item: Item) -> Expected:
     if variation is None:
         unordered = _hex(block.unordered_key) if block.unordered_key != block.key else ""
         return msgspec.structs.replace(known, digest=_hex(block.key), unordered=unordered)
-    varying = () if variation.free else tuple(_hex(key_of(shape)) for shape in variation.shapes)
-    digest = "" if variation.free else _blanked_digest(block, varying)
+    if variation.free:
+        fixed = (_short_digest(one) for one in passages_of(block) if one and shape_of(one) not in variation.shapes)
+        return msgspec.structs.replace(known, varies=variation.pace, fixed=" ".join(dict.fromkeys(fixed)))
+    varying = tuple(_hex(key_of(shape)) for shape in variation.shapes)
+    digest = _blanked_digest(block, varying)
     return msgspec.structs.replace(known, digest=digest, varies=variation.pace, varying=varying)
 
 
 def _blanked_digest(block: Block, varying: tuple[str, ...]) -> str:
     passages = passages_of(block)
     return _hex(key_of([shape if _hex(key_of(shape := shape_of(one))) in varying else one for one in passages]))
+
+
+def _short_digest(passage: str) -> str:
+    return _hex(key_of(passage))[-6:]
 
 
 def _hex(key: int) -> str:

@@ -15,7 +15,7 @@ from inspector.engine.jsondata import printable
 from inspector.engine.layouts.baseline import Baseline, Expected
 from inspector.engine.layouts.likeness import Sketch, sketch_of
 from inspector.engine.layouts.passages import pace_of
-from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, layout_of
+from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, is_first_turn, layout_of
 from inspector.engine.request import Ttl
 
 _UNCHECKABLE = frozenset({Loss.BODY, Loss.TOOLS, Loss.TEXT})
@@ -44,7 +44,8 @@ def check(analysis: Analysis, baseline: Baseline) -> Check:
     calls = analysis.calls
     layouts = {n: layout_of(call) for n, call in enumerate(calls) if has_layout(call) and not call.lost & _UNCHECKABLE}
     matched = _matching(analysis, layouts, baseline.sketch)
-    result = Check(len(matched), len(layouts) - len(matched), notes=list(_notes(calls, layouts, matched)))
+    notes = [*_notes(calls, layouts, matched), *(_allowances(baseline) if matched else ())]
+    result = Check(len(matched), len(layouts) - len(matched), notes=notes)
     known: dict[Hashable, list[Drift]] = {}
     found = []
     for index, layout in matched.items():
@@ -63,6 +64,10 @@ def _content(layout: PromptLayout) -> Hashable:
     return tuple([item.block.key for item in layout.items])
 
 
+def _previous_turn(analysis: Analysis, index: int) -> int | None:
+    return None if is_first_turn(analysis.calls[index]) else parent_of(analysis, index)
+
+
 def _matching(analysis: Analysis, layouts: dict[int, PromptLayout], approved: Sketch) -> dict[int, PromptLayout]:
     """Calls whose tools and system prompt are both like the baseline's.
 
@@ -71,7 +76,7 @@ def _matching(analysis: Analysis, layouts: dict[int, PromptLayout], approved: Sk
     distinct = {_content(layout): layout for layout in layouts.values()}
     by_content = {content: sketch_of(layout) for content, layout in distinct.items()}
     sketches = {index: by_content[_content(layout)] for index, layout in layouts.items()}
-    parents = {index: parent_of(analysis, index) for index in layouts}
+    parents = {index: _previous_turn(analysis, index) for index in layouts}
     matched = {index for index, sketch in sketches.items() if sketch.is_like(approved)}
     half = [index for index, sketch in sketches.items() if index not in matched and sketch.is_half_like(approved)]
     if not matched:
@@ -89,6 +94,13 @@ def _notes(calls: list[Call], layouts: dict[int, PromptLayout], matched: dict[in
         yield f"Not checked: {counted(unchecked, 'call')} whose tools and system prompt the log does not hold in full."
     if unmarked := sum(Loss.MARKERS in calls[index].lost for index in matched):
         yield f"Not checked: the breakpoints of {counted(unmarked, 'call')}, which the log lost."
+
+
+def _allowances(baseline: Baseline) -> Iterator[str]:
+    if baseline.any_tool_order:
+        yield "Not checked: the order of the tools, which varies in the approved layout too."
+    if free := [expected.path for expected in baseline.blocks if not expected.digest]:
+        yield f"Not checked: lines added to {', '.join(free)}, where lines come and go in the approved layout too."
 
 
 def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss]) -> Iterator[Drift]:
@@ -125,7 +137,7 @@ def _paired(baseline: Baseline, items: list[Item], ordered: bool) -> list[tuple[
         for number, item in enumerate(items):
             alike = (one for one in free if (one.section, one.name) == (item.section, printable(item.name)))
             if by_content:
-                alike = (one for one in alike if one.digest and one.accepts(item.block, ordered=ordered))
+                alike = (one for one in alike if (one.digest or one.fixed) and one.accepts(item.block, ordered=ordered))
             if number not in found and (expected := next(alike, None)):
                 found[number] = expected
                 free.remove(expected)
@@ -144,9 +156,8 @@ def _history_drifts(
     wanted = approved.ttl if approved else None
     histories = {index: layout.history for index, layout in layouts.items() if layout.history}
     for index, layout in layouts.items():
-        ttl, request = layout.history.ttl if layout.history else None, analysis.calls[index].request
-        # A first turn may have no lasting history to mark.
-        excused = ttl is None and request and all(message.role != "assistant" for message in request.messages)
+        ttl = layout.history.ttl if layout.history else None
+        excused = ttl is None and is_first_turn(analysis.calls[index])  # It may have no lasting history to mark.
         if ttl != wanted and not (excused and (histories or (approved and approved.back))):
             yield index, Drift("messages", "", "breakpoint", _breakpoint_message(ttl, wanted))
     if approved and all(bool(history.back) != bool(approved.back) for history in histories.values()):
@@ -158,7 +169,7 @@ def _pace_drifts(
     analysis: Analysis, layouts: dict[int, PromptLayout], baseline: Baseline
 ) -> Iterator[tuple[int, Drift]]:
     """A block that may vary between conversations still breaks the cache if it varies within one."""
-    turns = {index: parent for index in layouts if (parent := parent_of(analysis, index)) in layouts}
+    turns = {index: parent for index in layouts if (parent := _previous_turn(analysis, index)) in layouts}
     system = [expected for expected in baseline.blocks if expected.section == "system"]
     for expected in baseline.blocks:
         if expected.varies in ("conversation", "rarely"):

@@ -11,6 +11,7 @@ from inspector.engine.layouts.prompt import Item, PromptLayout, text_of
 
 _LEAST_LIKENESS = 55
 _SAMPLE = 1500
+_SHORTEST_EXCERPT = 20
 
 
 class Pair(NamedTuple):
@@ -68,7 +69,7 @@ def counterparts(old: Sequence[Item], new: Sequence[Item]) -> dict[int, int]:
                 found[number] = free[identity(item)].pop(0)
     left = [n for n, item in enumerate(old) if item.section == "system" and n not in found.values()]
     right = [n for n, item in enumerate(new) if item.section == "system" and n not in found]
-    scores = [(-fuzz.ratio(_sample(old[a]), _sample(new[b])), a, b) for a in left[:60] for b in right[:60]]
+    scores = [(-_likeness(old[a], new[b]), a, b) for a in left[:60] for b in right[:60]]
     for score, a, b in sorted(scores):
         if -score >= _LEAST_LIKENESS and b not in found and a not in found.values():
             found[b] = a
@@ -101,8 +102,14 @@ def _name(item: Item) -> object:
     return item.name
 
 
-def _sample(item: Item) -> str:
-    text = text_of(item.block)
+def _likeness(old: Item, new: Item) -> float:
+    """A block that was only cut down or added to is still that block, however much its length changed."""
+    short, long = sorted((text_of(item.block).strip() for item in (old, new)), key=len)
+    is_excerpt = len(short) >= _SHORTEST_EXCERPT and short in long
+    return max(fuzz.ratio(_sample(short), _sample(long)), _LEAST_LIKENESS * is_excerpt)
+
+
+def _sample(text: str) -> str:
     return text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
 
 

@@ -102,6 +102,11 @@ def has_layout(call: Call) -> bool:
     return call.request is not None and not call.request.continues
 
 
+def is_first_turn(call: Call) -> bool:
+    """It carries no conversation on, even where it repeats an earlier call's question word for word."""
+    return call.request is not None and all(message.role != "assistant" for message in call.request.messages)
+
+
 def is_cached(block: Block) -> bool:
     """Deferred tools and Claude Code's billing line are sent, but can change without harm."""
     return not (block.is_deferred or is_billing_line(block))

@@ -11,7 +11,7 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.layouts.likeness import Sketch, sketch_of
 from inspector.engine.layouts.passages import Texts, pace_of
-from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, layout_of
+from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, is_first_turn, layout_of
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import Ttl
 from inspector.engine.sizes import Sizes
@@ -36,6 +36,7 @@ class _Seen(NamedTuple):
     call: int
     conversation: int
     parent: int | None
+    is_first_turn: bool
     model: str
     blocks: dict[_Place, int]  # Shared by calls with equal blocks.
     marks: tuple[Ttl | None, ...]
@@ -74,8 +75,8 @@ def survey(calls: Iterable[tuple[Call, Verdict]], archive: Archive) -> Iterator[
                 known[key] = _kind_of(sketch_of(layout), kinds), dict(zip(items, key, strict=True))
             kind, blocks = known[key]
             parent, marks = verdict.reference if verdict.follows else None, tuple(one.ttl for one in items.values())
-            seen = _Seen(verdict.call, verdict.conversation, parent, layout.model, blocks, marks, layout.history)
-            kind.add(seen, items)
+            place = verdict.call, verdict.conversation, parent, is_first_turn(call)
+            kind.add(_Seen(*place, layout.model, blocks, marks, layout.history), items)
     for kind in sorted(kinds, key=lambda kind: (-len(kind.seen), min(kind.seen))):
         yield [_version(kind, members, archive) for members in _by_version(kind)]
 
@@ -116,7 +117,7 @@ def _kind_of(sketch: Sketch, kinds: list[_Kind]) -> _Kind:
 
 def _by_version(kind: _Kind) -> Iterable[list[_Seen]]:
     calls = list(kind.seen.values())
-    # A first turn often has no history to mark, so a conversation counts by its latest breakpoint.
+    # A first turn often has no history to mark, so it counts by its conversation's latest breakpoint.
     ttls = {seen.conversation: seen.history.ttl for seen in calls if seen.history}
     conversations = len({seen.conversation for seen in calls})
     editions = {place: texts.editions(conversations) for place, texts in kind.texts.items()}
@@ -125,7 +126,7 @@ def _by_version(kind: _Kind) -> Iterable[list[_Seen]]:
     for seen in calls:
         blocks = [(place, editions[place][key]) for place, key in seen.blocks.items()]
         content = frozenset(blocks) if orders[frozenset(seen.blocks)] >= _LEAST_SHUFFLES else tuple(blocks)
-        ttl = seen.history.ttl if seen.history else ttls.get(seen.conversation)
+        ttl = seen.history.ttl if seen.history else ttls.get(seen.conversation) if seen.is_first_turn else None
         versions[seen.model, content, seen.marks, ttl].append(seen)
     return versions.values()
 
@@ -134,7 +135,8 @@ def _version(kind: _Kind, members: list[_Seen], archive: Archive) -> Version:
     first = members[0].call
     layout = sized(archive.call(first), archive.verdict(first))
     conversations = len({seen.conversation for seen in members})
-    turns = [(kind.seen[seen.parent], seen) for seen in members if seen.parent in kind.seen]
+    own = {seen.call: seen for seen in members}
+    turns = [(own[seen.parent], seen) for seen in members if seen.parent in own and not seen.is_first_turn]
     described = {}
     for place, item in _placed(layout).items():
         variation = None
@@ -151,4 +153,4 @@ def _version(kind: _Kind, members: list[_Seen], archive: Archive) -> Version:
         history=histories.most_common(1)[0][0] if histories else None,
         shuffled=len({tuple(seen.blocks) for seen in members}) > 1,
     )
-    return Version(layout, [seen.call for seen in members], conversations)
+    return Version(layout, list(own), conversations)
