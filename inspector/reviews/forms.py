@@ -3,7 +3,11 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
+from inspector.engine.jsondata import pretty
+from inspector.engine.layouts.pasted import as_request
+from inspector.engine.layouts.prompt import PromptLayout
 from inspector.formats.masking import mask_label
 from inspector.projects.models import Project
 from inspector.reviews.content import ReviewError
@@ -59,7 +63,7 @@ class EditForm(AboutForm):
 
 class _VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def label_from_instance(self, version: LayoutVersion) -> str:
-        return f"{version.title[:48]} · version {version.number} · {version.calls:,} calls"
+        return f"{Truncator(version.title).chars(48)} · version {version.number} · {version.calls:,} calls"
 
 
 class _PastedText(forms.CharField):
@@ -77,11 +81,13 @@ class ProposalForm(forms.Form):
         max_length=_MOST_PASTED_CHARACTERS,
         label="The proposed request",
         help_text="A JSON body or a curl command. Credentials are masked, and its messages are not kept.",
-        widget=forms.Textarea({"rows": 9, "class": "mono", "spellcheck": "false"}),
+        widget=forms.Textarea({"rows": 14, "class": "mono", "spellcheck": "false"}),
     )
 
-    def __init__(self, project: Project, data: Any = None, **options: Any) -> None:
-        super().__init__(data, label_suffix="", **options)
+    def __init__(self, project: Project, data: Any, start: PromptLayout | None, **initial: Any) -> None:
+        """`start` fills the request in, to be edited there."""
+        initial["pasted"] = mask_label(pretty(as_request(start))) if start else ""
+        super().__init__(data, label_suffix="", initial=initial)
         self.project = project
         versions: QuerySet[LayoutVersion] = project.layout_versions.defer("call_ids", "stored_layout")
         for name in ("before", "after"):
@@ -89,6 +95,8 @@ class ProposalForm(forms.Form):
 
     def proposal(self) -> Proposal:
         before, after, pasted = (self.cleaned_data[name] for name in ("before", "after", "pasted"))
+        if after and pasted.replace("\r\n", "\n") == self.initial["pasted"]:
+            pasted = ""
         if bool(after) == bool(pasted):
             raise ReviewError("Either paste a request or choose a logged version to propose.")
         if pasted:

@@ -9,11 +9,13 @@ from inspector.engine.edits import EditError
 from inspector.engine.fixes import Saving, saving
 from inspector.engine.layouts.prompt import layout_of
 from inspector.engine.layouts.survey import Version, survey
+from inspector.engine.request import Request
 from inspector.engine.verdict import Verdict
 from inspector.experiments import outcomes
 from inspector.experiments.comparison import Comparison
 from inspector.experiments.copies import originals_of
 from inspector.experiments.models import Experiment, Variant
+from inspector.experiments.proposals import proofs_of
 from inspector.experiments.sides import NOT_READY, calls_after, calls_before
 from inspector.experiments.variants import steps_of
 from inspector.reviews.content import Content, Proof, ReviewError, figures_of
@@ -22,6 +24,7 @@ from inspector.reviews.rows import summary_of
 
 _MOST_PROOFS = 5
 _SAMPLE_CALLS = 200
+_OF_THE_LAYOUT = ("model", "tools", "system", "cache_control")
 
 
 @dataclass
@@ -52,7 +55,8 @@ def from_variant(variant: Variant) -> Proposal:
         old, new, money = _simulated(variant)
     except EditError as error:
         raise ReviewError(str(error)) from None
-    before, after, others = _changed_versions(old, new)
+    sample = _sample(old, new)
+    before, after, others = _changed_versions(old, new, sample)
     notes = ["The calls have other layouts too. The diff shows the commonest change, and the cost covers them all."]
     content = Content(
         before.layout,
@@ -62,6 +66,7 @@ def from_variant(variant: Variant) -> Proposal:
         steps=tuple(step.label for step in steps),
         proofs=tuple(_proofs(variant)),
         notes=tuple(notes * others),
+        goes_beyond=any(_beyond_the_layout(old.calls[n]) != _beyond_the_layout(new.calls[n]) for n in sample),
     )
     return Proposal(content, experiment.call_ids, experiment.call_ids, figures_of(old.verdicts, new.verdicts, money))
 
@@ -78,9 +83,8 @@ def _simulated(variant: Variant) -> tuple[_Side, _Side, Saving]:
     return _Side(calls_before(experiment), old.verdicts), _Side(edited, new.verdicts), new.saving
 
 
-def _changed_versions(old: _Side, new: _Side) -> tuple[Version, Version, bool]:
+def _changed_versions(old: _Side, new: _Side, sample: list[int]) -> tuple[Version, Version, bool]:
     """The commonest change of layout, and whether the fixed calls have other layouts besides."""
-    sample = _sample(old, new)
     before, after = old.versions(sample), new.versions(sample)
     pairs = Counter((before[n].calls[0], after[n].calls[0]) for n in before.keys() & after.keys())
     if not pairs:
@@ -107,11 +111,15 @@ def _sample(old: _Side, new: _Side) -> list[int]:
     return sorted(sample)
 
 
+def _beyond_the_layout(call: Call) -> object:
+    """Its messages and settings, without the model and the breakpoints."""
+    request = call.request or Request({})
+    settings = {name: value for name, value in request.settings.items() if name not in _OF_THE_LAYOUT}
+    return settings, [(one.role, [block.key for block in one.blocks]) for one in request.messages]
+
+
 def _proofs(variant: Variant) -> Iterator[Proof]:
-    """Only of the variant as it stands."""
-    for run in variant.experiment.runs.filter(live=True).exclude(confirmed_at=None).defer("calls")[:_MOST_PROOFS]:
-        comparison = Comparison(run)
-        for tally in comparison.tallies:
-            if (tally.side.variant, tally.side.version) == (variant.pk, variant.version):
-                url, trials = run.get_absolute_url(), len(tally.costs) or run.plan.trials
-                yield Proof(url, run.plan.turns, trials, tally.read, tally.before, tally.after, comparison.mispredicted)
+    for proof in proofs_of(variant)[:_MOST_PROOFS]:
+        run, tally = proof.run, proof.tally
+        url, trials = run.get_absolute_url(), len(tally.costs) or run.plan.trials
+        yield Proof(url, run.plan.turns, trials, tally.read, tally.before, tally.after, Comparison(run).mispredicted)

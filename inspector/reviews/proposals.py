@@ -13,7 +13,8 @@ from inspector.engine.validation import validate
 from inspector.formats.reading import LogFile, Skipped, read_logs
 from inspector.projects.models import Project
 from inspector.reviews.content import Content, Figures, ReviewError
-from inspector.reviews.models import LayoutVersion
+from inspector.reviews.models import LayoutVersion, Revision, Survey
+from inspector.reviews.rows import summary_of
 
 MOST_CALLS = 2000
 _KEPT = (
@@ -42,6 +43,8 @@ def from_paste(project: Project, text: str, before: LayoutVersion | None) -> Pro
     call = _only_call(text)
     layout = sized(call)
     before = before or _most_like(project, layout)
+    if before is None and _is_surveying(project):
+        raise ReviewError("The layouts in your logs are still being found. Send this again in a moment.")
     layout = with_variations(layout, before.layout if before else None)
     notes = [
         f"`{item.path}` is taken to vary, since it holds a value like one that varies, or a timestamp."
@@ -59,6 +62,19 @@ def from_paste(project: Project, text: str, before: LayoutVersion | None) -> Pro
         notes=(*notes[:5], *([_KEPT] if before else [])),
     )
     return Proposal(content, before.call_ids[-MOST_CALLS:] if before else [], before.call_ids if before else [])
+
+
+def compared_version(revision: Revision) -> LayoutVersion | None:
+    """The logged version that it was held against, so that the next revision's cost can be set beside its own."""
+    before, priced = revision.content.before, set(revision.call_ids)
+    versions = revision.review.project.layout_versions.defer("stored_layout", "stored_savings").order_by("-calls")
+    sharing = (version for version in versions if not priced.isdisjoint(version.call_ids))
+    return next((version for version in sharing if before and not summary_of(version.layout, before)), None)
+
+
+def _is_surveying(project: Project) -> bool:
+    survey = Survey.objects.filter(project=project).select_related("job").first()
+    return bool(survey and survey.job and survey.job.is_active and project.calls.exists())
 
 
 def _only_call(text: str) -> Call:

@@ -61,7 +61,11 @@ class Sheet:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        people = {user.pk: Standing(user, None) for user in self.review.reviewers.order_by("username")}
+        """Nobody waits for someone who left the project, or who wrote this revision."""
+        asked = self.review.reviewers.filter(memberships__project=self.review.project_id)
+        people = {
+            one.pk: Standing(one, None) for one in asked.order_by("username") if one.pk != self.revision.author_id
+        }
         for decision in self.decisions:
             people[decision.author_id or 0] = Standing(
                 decision.author, decision, decision.revision_id != self.revision.pk

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from inspector.engine.layouts.pairing import pairs_of
-from inspector.engine.layouts.pasted import with_variations
+from inspector.engine.layouts.pasted import as_request, with_variations
 from inspector.engine.layouts.survey import sized
 from inspector.engine.layouts.trial import breakpoint_savings, rewritten
 from tests.engine.bodies import HOUR, MARK, text
@@ -89,3 +89,16 @@ def test_a_block_that_is_cut_down_to_one_sentence_is_edited_and_not_replaced():
         layout([body(system=[POLICY, last])]) for last in (f"{TONE} Mind the snow on the pass.", TONE[:25])
     )
     assert [pair.changes for pair in pairs_of(before, after) if pair.changes] == [["edited"]]
+
+
+def test_the_rotating_billing_line_is_no_change():
+    before, after = (layout([body(system=[f"x-anthropic-billing-header: cch={n};", POLICY])]) for n in (1, 2))
+    assert not [pair.changes for pair in pairs_of(before, after) if pair.changes]
+
+
+@pytest.mark.parametrize("name", [name for name in LAYOUTS if name != "shuffled"])
+def test_a_layout_that_is_spelled_out_and_pasted_back_is_unchanged(name):
+    logged = real(name)[1]
+    pasted = with_variations(sized(analysis([as_request(logged)]).calls[0]), logged)
+    assert (pasted.model, pasted.history) == (logged.model, logged.history)
+    assert not [pair.changes for pair in pairs_of(logged, pasted) if pair.changes]

@@ -30,6 +30,7 @@ def test_a_review_takes_a_variants_steps_diff_and_saving_and_outlives_it(client,
     assert saving.saved > 0
     assert [row.path for row in page.context["sheet"].rows if row.changes] == ["system[0]"]
     assert len(page.context["content"].steps) == 1
+    assert "also changes messages" in page.text
 
 
 def test_a_variant_becomes_a_revision_unless_it_changed_meanwhile(client, variant, run_jobs):
@@ -51,4 +52,5 @@ def test_a_draft_edited_by_hand_can_be_reviewed(client, project, add_log):
     )
     page = client.post(url_of(variant), {"title": "T", "seen": 2}, follow=True)
     assert "2 logged calls" in words(page)
+    assert "also changes messages" not in page.text
     assert {row.path for row in page.context["sheet"].rows if row.changes} == {"system[1]"}

@@ -9,7 +9,7 @@ from inspector.projects.models import Role
 from inspector.reviews.models import LayoutVersion, Review
 from inspector.reviews.reviewing import inbox
 from tests.engine.bodies import HOUR
-from tests.layouts.traffic import POLICY, TONE, analysis, body, chats, with_clock
+from tests.layouts.traffic import POLICY, TONE, TOOLS, analysis, body, chats, with_clock
 from tests.reviews.conftest import decide, words
 from tests.support.people import join
 
@@ -237,3 +237,51 @@ def test_a_request_of_any_shape_can_be_surveyed_reviewed_and_checked(client, add
         assert client.get(review.get_absolute_url()).context["figures"]
     decide(client, review)
     assert check(analysis(bodies), read_baseline(baseline(client, review).content)).passed
+
+
+def filled_in(page):
+    return {name: page.context["source"][name].value() or "" for name in ("pasted", "before")}
+
+
+def test_a_change_starts_from_the_logged_layout_and_a_revision_from_the_one_before(client, add_log):
+    add_log([*chats(), *chats(first=3, system=with_clock)])
+    older = LayoutVersion.objects.get(number=1)
+    fields = filled_in(client.get(NEW, {"before": older.pk}))
+    url = client.post(NEW, fields | {"title": "T", "pasted": fields["pasted"].replace("kind", "warm")}).url
+    assert [row.path for row in client.get(url).context["sheet"].rows if row.changes] == ["system[1]"]
+    fields = filled_in(client.get(f"{url}revise/"))
+    assert ("brief and warm" in fields["pasted"], fields["before"]) == (True, older.pk)
+    untouched = {"pasted": fields["pasted"].replace("\n", "\r\n"), "after": LayoutVersion.objects.get(number=2).pk}
+    assert client.post(f"{url}revise/", untouched | {"seen": 1}).status_code == 302
+
+
+def test_another_projects_layout_is_not_filled_in(client, add_log, outsider):
+    add_log(chats())
+    client.force_login(outsider)
+    assert "boots" not in client.get("/p/other/reviews/new/", {"before": LayoutVersion.objects.get().pk}).text
+
+
+def test_a_paste_waits_for_the_layouts_and_is_not_left_without_a_cost(client, add_log, run_jobs):
+    add_log(chats(), survey=False)
+    client.get(NEW)
+    fields = {"title": "T", "pasted": json.dumps(body())}
+    assert "still being found" in client.post(NEW, fields).text
+    run_jobs()
+    assert client.post(NEW, fields, follow=True).context["content"].before
+
+
+def test_a_review_warns_that_its_baseline_will_accept_shuffled_tools(client, add_log):
+    def tools(chat, turn):
+        return TOOLS[turn:] + TOOLS[:turn]
+
+    add_log([*chats(tools=tools), *chats(first=3, tools=tools, system=[POLICY])])
+    page = client.post(NEW, {"title": "T", "after": LayoutVersion.objects.get(number=2).pk}, follow=True)
+    assert "will accept any order" in page.text
+
+
+def test_nobody_waits_for_someone_who_left(client, propose, editor, reviewer):
+    client.force_login(editor)
+    review = propose(reviewers=[reviewer])
+    assert "reviewer Waiting" in words(client.get(review.get_absolute_url()))
+    reviewer.memberships.all().delete()
+    assert "reviewer Waiting" not in words(client.get(review.get_absolute_url()))

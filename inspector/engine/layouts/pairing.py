@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
 
+from inspector.engine.context import is_billing_line
 from inspector.engine.layouts.passages import passages_of, shape_of
 from inspector.engine.layouts.prompt import Item, PromptLayout, text_of
 
@@ -51,8 +52,8 @@ class Pair(NamedTuple):
 
 
 def same_text(one: Item, other: Item) -> bool:
-    """Equal, apart from the values that vary in both."""
-    if one.block.key == other.block.key:
+    """Equal, apart from the values that vary in both. Those of Claude Code's billing line always do."""
+    if one.block.key == other.block.key or (is_billing_line(one.block) and is_billing_line(other.block)):
         return True
     return bool(one.variation and other.variation) and _blanked(one) == _blanked(other)
 

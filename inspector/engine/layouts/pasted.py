@@ -1,15 +1,37 @@
-"""One request cannot show what varies in it, so that is carried over from the traffic that it is to replace."""
+"""A layout as one request to edit and paste. That cannot show what varies, so it is carried over from the logs."""
 
 import re
 
 from msgspec.structs import replace
 from rapidfuzz import fuzz
 
+from inspector.engine.fixes.parts import cache_control
+from inspector.engine.jsondata import Json
 from inspector.engine.layouts.passages import passages_of, shape_of
-from inspector.engine.layouts.prompt import Item, PromptLayout, Variation
+from inspector.engine.layouts.prompt import HEADS, Item, PromptLayout, Variation
+from inspector.engine.request import Ttl
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _LEAST_LIKENESS = 60
+
+
+def as_request(layout: PromptLayout) -> Json:
+    """Its message only holds the place of the breakpoint."""
+    history = layout.history
+    automatic, placed = (
+        (None, None) if not history else (history.ttl, None) if history.automatic else (None, history.ttl)
+    )
+    request: Json = {"model": layout.model, "max_tokens": 1024} | _marker(automatic)
+    for section in HEADS:
+        if blocks := [item.block.value | _marker(item.ttl) for item in layout.items if item.section == section]:
+            request[section] = blocks
+    passing = [{"type": "text", "text": "What follows the breakpoint"}] * (history.back if history else 0)
+    content = [{"type": "text", "text": "The conversation"} | _marker(placed), *passing]
+    return request | {"messages": [{"role": "user", "content": content}]}
+
+
+def _marker(ttl: Ttl | None) -> Json:
+    return {"cache_control": cache_control(ttl)} if ttl else {}
 
 
 def with_variations(pasted: PromptLayout, logged: PromptLayout | None) -> PromptLayout:

@@ -18,17 +18,20 @@ from inspector.reviews import reviewing, surveying
 from inspector.reviews.content import ConflictError, ReviewError
 from inspector.reviews.forms import AboutForm, EditForm, ProposalForm
 from inspector.reviews.from_experiment import from_variant
-from inspector.reviews.proposals import Proposal
-from inspector.reviews.views.lookup import is_polling, review_in
+from inspector.reviews.proposals import Proposal, compared_version
+from inspector.reviews.views.lookup import is_polling, review_in, revision_in
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 _MOST_OPEN_REVIEWS = 20
+_SIDES = ("before", "after")
 
 
 @needs(Permission.EDIT)
 @form_page
 def new(request: HttpRequest, project: Project) -> HttpResponse:
-    about, source = _about(request, project), ProposalForm(project, _posted(request), initial=request.GET.dict())
+    before, after = (project.layout_versions.filter(pk=_number(request.GET.get(name, ""))).first() for name in _SIDES)
+    start = before.layout if before and not after else None
+    about, source = _about(request, project), ProposalForm(project, _posted(request), start, before=before, after=after)
     context: dict[str, Any] = {"about": about, "source": source, "job": _survey_job(request, project)}
     if about.is_valid() and source.is_valid():
         try:
@@ -71,7 +74,9 @@ def _as_seen(request: HttpRequest, variant: Variant) -> Proposal:
 @needs(Permission.EDIT)
 @form_page
 def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
-    found, source = review_in(project, review), ProposalForm(project, _posted(request))
+    latest = revision_in(project, review, None)
+    found = latest.review
+    source = ProposalForm(project, _posted(request), latest.content.after, before=compared_version(latest))
     context: dict[str, Any] = {"review": found, "source": source, "job": _survey_job(request, project)}
     if source.is_valid():
         try:
@@ -117,7 +122,8 @@ def _about(request: HttpRequest, project: Project, *, bound: bool = True, **init
 
 
 def _survey_job(request: HttpRequest, project: Project) -> Job | None:
-    return surveying.refresh(project, start=not is_polling(request)).job
+    """Sending the form starts none, or a paste would wait for ever while calls keep coming."""
+    return surveying.refresh(project, start=request.method != "POST" and not is_polling(request)).job
 
 
 def _posted(request: HttpRequest) -> Any:
