@@ -15,10 +15,10 @@ from inspector.conversations.store import IDS_A_QUERY, Store, batches
 from inspector.engine.block import Block
 from inspector.engine.call import Call
 from inspector.engine.request import Part
-from inspector.formats.identity import Fingerprints, match_key, merged, same_call
+from inspector.formats.identity import Fingerprints, match_key, merged, request_key, same_call
 
 
-@dataclass
+@dataclass(eq=False)
 class _Row:
     """A call on its way in, or a stored one that a new record may add to."""
 
@@ -56,31 +56,45 @@ class CallWriter:
     def _match(self, calls: dict[bytes, Call]) -> tuple[list[_Row], list[tuple[bytes, _Row, bool]]]:
         """The calls' rows, and for each record its fingerprint, its row and whether it adds to that."""
         keys = {fingerprint: match_key(call) for fingerprint, call in calls.items()}
-        candidates = self._stored_candidates(filter(None, keys.values()))
-        rows = [row for group in candidates.values() for row in group]
+        second_keys = {fingerprint: request_key(call) for fingerprint, call in calls.items()}
+        candidates = self._stored_candidates(filter(None, keys.values()), filter(None, second_keys.values()))
+        rows = list(dict.fromkeys(chain.from_iterable(candidates.values())))
         sightings = []
         for fingerprint, call in calls.items():
-            key = keys[fingerprint]
-            row = next((row for row in candidates[key] if same_call(row.call, call)), None) if key else None
+            key, second_key = keys[fingerprint], second_keys[fingerprint]
+            alike = (*candidates.get(key, ()), *candidates.get(second_key, ()))
+            row = next((row for row in alike if same_call(row.call, call)), None)
             if row is None:
                 stored = StoredCall(project_id=self._project.pk, upload_id=self._upload.pk, match_key=key)
                 row, contributed = _Row(call, stored), True
                 rows.append(row)
-                candidates[key].append(row)
                 self._upload.added += 1
             else:
                 fuller = merged(row.call, call)
                 contributed = fuller is not row.call
                 row.call, row.changed = fuller, row.changed or contributed
+                row.stored.match_key = key = match_key(fuller)
                 self._upload.merged += 1
             sightings.append((fingerprint, row, contributed))
+            if key and row not in candidates[key]:
+                candidates[key].append(row)
+            if second_key and second_key not in candidates:
+                candidates[second_key].append(row)
+                sightings.append((second_key, row, False))
         return rows, sightings
 
-    def _stored_candidates(self, keys: Iterable[bytes]) -> defaultdict[bytes | None, list[_Row]]:
-        stored = self._project.calls.filter(match_key__in=list(keys)).defer("record").in_bulk()
+    def _stored_candidates(
+        self, keys: Iterable[bytes], request_keys: Iterable[bytes]
+    ) -> defaultdict[bytes | None, list[_Row]]:
+        """A request key names one call, as a fingerprint does, so it is stored as a sighting too."""
+        seen = Sighting.objects.filter(project=self._project, fingerprint__in=list(request_keys))
+        named = list(seen.values_list("fingerprint", "call"))
+        calls = self._project.calls.defer("record")
+        stored = calls.filter(match_key__in=list(keys)).in_bulk() | calls.in_bulk([pk for _, pk in named])
+        rows = {pk: _Row(call, stored[pk], changed=False) for pk, call in Store(self._project).calls(sorted(stored))}
         candidates: defaultdict[bytes | None, list[_Row]] = defaultdict(list)
-        for pk, call in Store(self._project).calls(sorted(stored)):
-            candidates[bytes(stored[pk].match_key or b"")].append(_Row(call, stored[pk], changed=False))
+        for key, pk in (*((row.match_key, pk) for pk, row in sorted(stored.items())), *named):
+            candidates[bytes(key or b"")].append(rows[pk])
         return candidates
 
     def _write(self, rows: list[_Row]) -> None:
@@ -91,7 +105,7 @@ class CallWriter:
             row.stored.started, row.stored.timeline, row.stored.analysed = row.call.started, row.call.timeline, False
         known = [row.stored for row in rows if row.stored.pk]
         StoredCall.objects.bulk_create([row.stored for row in rows if not row.stored.pk])
-        StoredCall.objects.bulk_update(known, ["record", "started", "timeline", "analysed"])
+        StoredCall.objects.bulk_update(known, ["record", "started", "timeline", "match_key", "analysed"])
 
     def _save_blocks(self, calls: list[Call], replies: Iterable[Part]) -> None:
         """Afterwards every part of these calls has its stored form."""

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import struct
 import sys
 import tempfile
@@ -53,11 +54,16 @@ def log_files(paths: Iterable[str]) -> list[LogFile]:
         if path == "-":
             files[path] = _piped(path, lambda: sys.stdin.buffer)
         elif (folder := Path(path)).is_dir():
-            found = (file for file in sorted(folder.rglob("*")) if file.is_file() and not _is_clutter(str(file)))
-            files |= {str(file): _on_disk(str(file)) for file in found}
+            found = (file for file in folder.rglob("*") if file.is_file() and not _is_clutter(str(file)))
+            files |= {name: _on_disk(name) for name in sorted(map(str, found), key=natural_order)}
         else:
             files[str(Path(path))] = _on_disk(path)
     return list(files.values())
+
+
+def natural_order(path: str) -> list[str]:
+    """A sort key that puts 9 before 10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), path).split("/")
 
 
 def _on_disk(name: str) -> LogFile:

@@ -6,16 +6,28 @@ from typing import Any
 from inspector.engine.jsondata import Json, as_dict
 from inspector.engine.usage import count as checked
 
-_NUMBER = re.compile(r"\s*\d{1,10}(\.0*)?\s*")
+_NUMBER = re.compile(r"\s*\d{1,30}(\.0*)?\s*")
+_API_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+# What applications call the counts, in lower case and without punctuation.
+_READ = ("cachereadinputtokens", "cachereadtokens", "cacheread")
+_WRITTEN = (
+    *("cachecreationinputtokens", "cachecreationtokens", "cachecreation"),
+    *("cachewriteinputtokens", "cachewritetokens", "cachewrite"),
+)
 
 
 def count(value: Any) -> int:
-    """Some logs write every number as text."""
-    return checked(float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else value)
+    """Some logs write every number as text. Raises ValueError for what can be no count, since 0 would hide it."""
+    number = float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else value
+    if (tokens := checked(number)) == 0 and number:
+        raise ValueError(f"The token count {str(value)[:40]!r} is not a number from 0 to 2,147,483,647.")
+    return tokens
 
 
 def with_numbers(reply: Json) -> Json:
     """A reply with any counts that were written as text made numbers again."""
+    for name in _API_COUNTS:
+        count(as_dict(reply.get("usage")).get(name))
     return reply | {"usage": _numbers(reply["usage"])} if "usage" in reply else reply
 
 
@@ -42,6 +54,38 @@ def with_usage(reply: Json | None, uncached: Any, read: Any, written: Any, outpu
             "ephemeral_1h_input_tokens": count(written_1h),
         }
     return reply | {"usage": usage}
+
+
+def usage_in(fields: Json) -> Json | None:
+    """The API's usage, from counts under an application's or a framework's names."""
+    if "input_tokens" in fields and "cache_read_input_tokens" in fields:
+        return _api_counts(fields)
+    counts = names(fields)
+    # LangChain, the AI SDK and OpenAI-style gateways count cached tokens as input, and list them as its details.
+    details = names(first_of(counts, "inputtokendetails", "prompttokensdetails"))
+    given = first_of(counts, "inputtokens", "prompttokens")
+    if given is None or isinstance(given, dict):
+        return None
+    read = first_of(counts | details, *_READ, "cachedtokens", "cachedinputtokens")
+    written = first_of({n: v for n, v in (counts | details).items() if not isinstance(v, dict)}, *_WRITTEN)
+    if "input_tokens" in fields and read is None and written == fields.get("cache_creation_input_tokens"):
+        return _api_counts(fields)
+    uncached = uncached_part(given, read, written) if details or "prompttokens" in counts else given
+    output = first_of(counts, "outputtokens", "completiontokens")
+    return as_dict(with_usage({}, uncached, read, written, output)["usage"])
+
+
+def _api_counts(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if name in (*_API_COUNTS, "cache_creation", "iterations")}
+
+
+def names(value: Any) -> Json:
+    """An object's fields, under names in lower case and without punctuation."""
+    return {plain_name(name): item for name, item in as_dict(value).items()}
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def uncached_part(total: Any, read: Any, written: Any) -> int | None:

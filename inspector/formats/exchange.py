@@ -12,7 +12,7 @@ from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import as_dict, as_list, as_text, digest, dumps
 from inspector.engine.request import Request, Splitter
 from inspector.formats import converse
-from inspector.formats.counts import count, with_numbers
+from inspector.formats.counts import with_numbers
 from inspector.formats.limits import NESTING, LimitPassed, check_nesting, embedded, parse
 from inspector.formats.masking import harmless_headers, mask, mask_label, mask_url, mask_value
 from inspector.formats.replies import reply_of
@@ -24,6 +24,7 @@ _BEDROCK_PATH = re.compile(r"/model/(.+)/(invoke|converse)(-with-response-stream
 _BEDROCK_REGION = re.compile(r"//bedrock-runtime[\w-]*\.([\w-]+)\.amazonaws")
 # A profile or a provisioned model hides its vendor behind an id.
 _MAYBE_CLAUDE = re.compile(r"claude|anthropic|application-inference-profile|provisioned-model", re.IGNORECASE)
+_STATUS = re.compile(r"\s*([1-5]\d\d)(\.0*)?\s*")
 _SESSION_IN_USER_ID = re.compile(r'_session_([\w-]+)$|"session_id": ?"([^"]+)"')
 
 
@@ -156,7 +157,8 @@ def scope_of(organization: Any, workspace: Any = None) -> str:
 
 
 def status_of(value: Any) -> int | None:
-    return status if 100 <= (status := count(value)) < 600 else None
+    found = _STATUS.fullmatch(str(value)) if isinstance(value, str | int | float) else None
+    return int(found[1]) if found else None
 
 
 def headers_of(given: Any) -> dict[str, str]:

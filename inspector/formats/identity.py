@@ -1,7 +1,7 @@
 """Tell when two records are one call.
 
-A record that is imported again has the same fingerprint. Records from different logs have the same match key, pass
-`same_call`, and are `merged`. Equal bodies alone prove nothing, because people do resend the same request.
+A record that is imported again has the same fingerprint. Records from different logs have the same match key or request
+key, pass `same_call`, and are `merged`. Equal bodies alone prove nothing, because people do resend the same request.
 """
 
 from collections import Counter
@@ -13,6 +13,7 @@ from inspector.engine.call import Call, Loss
 from inspector.engine.jsondata import Json, as_list, as_text, digest, dumps
 from inspector.engine.request import Part, Request
 
+FOLDER_TIMELINE = "folder-"  # Begins the name of a timeline whose calls each came in a file of their own.
 _CLOCK_SLACK = timedelta(seconds=2)
 _LONGEST_CALL = timedelta(minutes=10)
 _ABOUT_TIME = frozenset({Loss.TIMES})
@@ -21,7 +22,9 @@ _GAPS = (*_LABELS, "title", "status", "batch", "after_compaction")
 
 
 def content_digest(call: Call) -> bytes:
-    facts = [call.started and call.started.timestamp(), call.duration_ms, call.status, call.timeline, call.response]
+    # A folder's timeline depends on which files came along, and a call must not.
+    timeline = FOLDER_TIMELINE if call.timeline.startswith(FOLDER_TIMELINE) else call.timeline
+    facts = [call.started and call.started.timestamp(), call.duration_ms, call.status, timeline, call.response]
     labels = [getattr(call, name) for name in _LABELS]
     return digest(
         dumps([*facts, *labels, sorted(call.headers.items())]) + (call.request.digest if call.request else b"")
@@ -35,9 +38,9 @@ class Fingerprints:
         self._seen: Counter[bytes] = Counter()
 
     def of(self, call: Call) -> bytes:
-        """Ask once for each call: a record that its file repeats is numbered, and so stays a call of its own."""
+        """Ask once for each call: a record that its file or folder repeats is numbered, and so stays a call."""
         content = content_digest(call)
-        in_file = digest(content + dumps(call.source.file))
+        in_file = content if call.timeline.startswith(FOLDER_TIMELINE) else digest(content + dumps(call.source.file))
         self._seen[in_file] += 1
         return digest(content + b"%d" % self._seen[in_file])
 
@@ -46,17 +49,31 @@ def match_key(call: Call) -> bytes | None:
     """Output tokens are left out, since some logs note them before the reply ends."""
     if not (provider_id := call.message_id or call.request_id):
         return None
-    usage = call.usage and [call.usage.uncached, call.usage.read, call.usage.written]
-    model = call.model.id if call.model.known else as_text(call.reply.get("model")) or call.model_name
-    return digest(dumps([provider_id, model, usage]))
+    return digest(dumps([provider_id, _model(call), _input_counts(call)]))
+
+
+def request_key(call: Call) -> bytes | None:
+    """For logs that lack the message id or the usage. It names only the first call that has it, as ids get reused."""
+    return digest(dumps(["request", call.request_id, _model(call)])) if call.request_id else None
+
+
+def _model(call: Call) -> str:
+    return call.model.id if call.model.known else as_text(call.reply.get("model")) or call.model_name
+
+
+def _input_counts(call: Call) -> tuple[int, int, int] | None:
+    return (call.usage.uncached, call.usage.read, call.usage.written) if call.usage else None
 
 
 def same_call(a: Call, b: Call) -> bool:
-    """For calls with equal match keys. A recorder's placeholder id is caught by the rest."""
+    """For calls that share a key. A recorder's placeholder id is caught by the rest."""
     # One log never holds a call twice. Two logs may share a name, but hardly also what they lose and the address.
     if (a.source.file, a.lost, a.url) == (b.source.file, b.lost, b.url) and a.source.line != b.source.line:
         return False
-    if a.request_id and b.request_id and a.request_id != b.request_id:
+    facts = [(call.request_id, call.message_id, _input_counts(call)) for call in (a, b)]
+    if any(one and other and one != other for one, other in zip(*facts, strict=True)):
+        return False
+    if (a.failed and b.usage) or (b.failed and a.usage):
         return False
     return _times_agree(a, b) and _bodies_agree(a, b)
 
@@ -130,18 +147,23 @@ def distinct(calls: Iterable[Call]) -> list[Call]:
     """Each call once, where it first appeared."""
     fingerprints = Fingerprints()
     seen: set[bytes] = set()
-    places: dict[bytes, list[int]] = {}
+    places: dict[bytes | None, list[int]] = {}
     kept: list[Call] = []
     for call in calls:
         if (fingerprint := fingerprints.of(call)) in seen:
             continue
         seen.add(fingerprint)
-        key = match_key(call)
-        candidates = places.setdefault(key, []) if key else []
+        key, second_key = match_key(call), request_key(call)
+        candidates = (*places.get(key, ()), *places.get(second_key, ()))
         place = next((place for place in candidates if same_call(kept[place], call)), None)
         if place is None:
-            candidates.append(len(kept))
+            place = len(kept)
             kept.append(call)
         else:
             kept[place] = merged(kept[place], call)
+            key = match_key(kept[place])
+        if key and place not in places.setdefault(key, []):
+            places[key].append(place)
+        if second_key:
+            places.setdefault(second_key, [place])
     return kept

@@ -8,14 +8,16 @@ from typing import Any
 
 from inspector.formats.limits import LimitPassed, parse
 
+STRING = r"""(?:'(?:[^'\\]++|\\.|(?!))*+'|"(?:[^"\\]++|\\.|(?!))*+")"""
 _TOKEN = re.compile(
-    r"""(?P<text>b?(?:'(?:[^'\\]++|\\.|(?!))*+'|"(?:[^"\\]++|\\.|(?!))*+"))"""
+    rf"(?P<text>b?{STRING}(?:\s+{STRING})*)"  # pprint breaks a long string into several.
     r"|(?P<object><[^<>]{0,300}(?:<[^<>]{0,300}>[^<>]{0,300}){0,5}>)"  # Such as <function f at 0x7f>.
     r"|(?P<number>-?\d[\d.e+-]*+)"
     r"|(?P<name>[A-Za-z_][\w.]*+)(?P<use>[=(])?"
     r"|(?P<mark>[()\[\]{}])"
     r"""|(?P<cut>['"])"""
 )
+_JSON_OBJECT = re.compile(r'[\s\[]*\{\s*"')
 _CONSTANTS = {"True": "true", "False": "false", "nan": "NaN", "inf": "Infinity"}
 _CLOSERS = {"(": "]", "[": "]", "{": "}"}
 
@@ -32,13 +34,25 @@ def load(text: str) -> Any:
         raise ValueError("The line is cut off, or holds an object that does not print as data.") from None
 
 
+def data_in(text: str) -> Any:
+    """For text that may be JSON or a repr."""
+    try:
+        return parse(text)
+    except LimitPassed:
+        raise
+    except ValueError:
+        if _JSON_OBJECT.match(text):
+            raise
+        return load(text)
+
+
 def _as_json(token: re.Match[str], closers: list[str]) -> str:
     if token["text"]:
-        return json.dumps(ast.literal_eval(token["text"].removeprefix("b")))
+        return json.dumps(ast.literal_eval(f"({token['text'].removeprefix('b')})"))
     if token["use"] == "=":
         return f'"{token["name"]}":'
     if token["use"] == "(":
-        has_fields = re.compile(r"\w+=|\)").match(token.string, token.end())
+        has_fields = re.compile(r"\s*\w+=|\)").match(token.string, token.end())
         closers.append("}" if has_fields else "]")
         return "{" if has_fields else "["
     if token["mark"] in _CLOSERS:

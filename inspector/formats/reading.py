@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from inspector.engine.call import Call, Loss
-from inspector.engine.jsondata import digest, printable
-from inspector.formats import limits
+from inspector.engine.jsondata import printable
+from inspector.formats import limits, timelines
 from inspector.formats.containers import UNREADABLE, LogFile, Member, log_files, members_of
-from inspector.formats.identity import content_digest
 from inspector.formats.reader import BAD_RECORD, Outcome, Skipped, Upload, reason_for
 from inspector.formats.recognition import Recognizer
 
@@ -70,6 +69,7 @@ class _Reading:
         self._upload = Upload(members)
         self._recognizer = Recognizer(self._upload)
         self._open: dict[str, _Tally] = {}
+        self._lone_calls: list[Call] = []  # Without a time, and each the only call of its file.
 
     def events(self) -> Iterator[Event]:
         done, name = 0, self._members[0].name if self._members else ""
@@ -87,6 +87,7 @@ class _Reading:
             yield Skipped(name, None, reason_for(error))
         for name in list(self._open):
             yield from self._close(name)
+        yield from timelines.by_folder(self._lone_calls)
         self._progress(self._total, self._total)
 
     def _read(self, member: Member, done: int) -> Iterator[Event]:
@@ -106,7 +107,10 @@ class _Reading:
             yield from self._close(member.name)
 
     def _close(self, name: str) -> Iterator[Event]:
-        return self._open.pop(name).close(self._recognizer.formats.get(name))
+        tally = self._open.pop(name)
+        if tally.calls == 1 and tally.waiting:
+            self._lone_calls.append(tally.waiting.pop())
+        return tally.close(self._recognizer.formats.get(name))
 
 
 @dataclass
@@ -136,8 +140,7 @@ class _Tally:
         return self._release() if self.timeline or len(self.waiting) == 2 else ()
 
     def _release(self) -> list[Call]:
-        # The first two calls name the timeline: they outlast renaming and growth, and many files share just the first.
-        self.timeline = self.timeline or digest(b"".join(map(content_digest, self.waiting)))[:8].hex()
+        self.timeline = self.timeline or timelines.name_of(self.waiting)  # Two calls: many files share the first.
         calls, self.waiting = self.waiting, []
         return [replace(call, timeline=self.timeline) for call in calls]
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from inspector.engine.call import Source
 from inspector.engine.jsondata import as_dict, as_list, dumps
-from inspector.formats import advice, limits, native
+from inspector.formats import advice, limits, native, printed, tables
 from inspector.formats.reader import BAD_RECORD, Outcome, Reader, Skipped, TextReader, Upload, reason_for
 from inspector.formats.readers import (
     batches,
@@ -27,7 +27,7 @@ from inspector.formats.readers import (
 )
 from inspector.formats.records import Damage, Record, records
 
-# The first to claim a record reads it, so the most lenient comes last.
+# The first to claim a record reads it, and the lenient reader of home-made logs comes after them all.
 _READERS: list[type[Reader]] = [
     native.Native,
     har.Har,
@@ -42,7 +42,6 @@ _READERS: list[type[Reader]] = [
     langfuse.Langfuse,
     batches.Batches,
     vcr.JsonCassette,
-    home_made.HomeMade,
 ]
 _TEXT_READERS: list[tuple[str, re.Pattern[bytes], TextReader]] = [
     (vcr.NAME, vcr.SIGN, vcr.read),
@@ -51,35 +50,41 @@ _TEXT_READERS: list[tuple[str, re.Pattern[bytes], TextReader]] = [
     (langfuse.Langfuse.name, langfuse.CSV_SIGN, langfuse.read_csv),
 ]
 _LISTS = ("entries", "requests", "events", "logEvents", "records", "calls", "logs", "data", "items", "results")
-_JSON = re.compile(rb"\s*(\{|\[\s*[{\]])")
+_JSON = re.compile(rb"\s*(\{|\[\s*[{\]])(?!\s*')")
 _HEAD = 2**17
+_PREVIEW = 12
 
 
 class Recognizer:
     def __init__(self, upload: Upload) -> None:
         self.formats: dict[str, str] = {}  # By file, from its first known record.
         self._upload = upload
-        self._readers = [kind(upload) for kind in _READERS]
+        self._home_made = home_made.HomeMade(upload)
+        self._readers = [*(kind(upload) for kind in _READERS), self._home_made]
         self._waiting: set[str] = set()
+        self._logs_halves = False
         self._has_other_records = False
 
     def read(self, chunks: Iterator[bytes], file: str) -> Iterable[Outcome]:
         """Raises ValueError, with advice, for a file that is of no use."""
         head = next(chunks, b"")
         chunks = chain([head], chunks)
+        self._has_other_records = False
         if not _JSON.match(head):
             for name, sign, read in _TEXT_READERS:
                 if sign.search(head, 0, _HEAD):
                     self.formats[file] = name
                     return read(chunks, file, self._upload)
             advice.refuse_unusable(head[:_HEAD])
-        self._has_other_records = False
-        return self._json(chunks, file)
+            if tables.SIGN.match(head, 0, _HEAD):
+                return self._json(tables.rows(chunks, file), file)
+        is_printed = printed.SIGN.search(head, 0, _HEAD)
+        return self._json(printed.records(chunks, file) if is_printed else records(chunks, file), file)
 
-    def _json(self, chunks: Iterator[bytes], file: str) -> Iterator[Outcome]:
+    def _json(self, found: Iterator[Record | Damage], file: str) -> Iterator[Outcome]:
         unknown: list[Record | Damage] = []  # What these mean depends on the format, if the file turns out to have one.
         bad_in_a_row = 0
-        for record in chain.from_iterable(map(self._unwrapped, records(chunks, file))):
+        for record in chain.from_iterable(map(self._unwrapped, self._previewed(found))):
             if isinstance(record, Record) and (reader := self._reader_of(record)):
                 bad_in_a_row = 0
                 yield from map(self._unread, unknown, [file] * len(unknown))
@@ -100,8 +105,29 @@ class Recognizer:
             if not damaged or len(damaged) < len(unknown):
                 raise ValueError(advice.UNKNOWN if unknown else advice.EMPTY)
 
+    def _previewed(self, found: Iterator[Record | Damage]) -> Iterator[Record | Damage]:
+        """A native line is a whole call, unless the file begins with requests and responses that take turns."""
+        first: list[Record | Damage] = []
+        sides: list[bool] = []
+        try:
+            for record in islice(found, _PREVIEW):
+                first.append(record)
+                if isinstance(record, Record):
+                    if record.has("request") == record.has("response") or record.has("lost"):
+                        break
+                    sides.append(record.has("request"))
+        finally:  # The records before any damage still count.
+            self._logs_halves = min(sides.count(True), sides.count(False)) >= 2
+            yield from first
+        yield from found
+
     def _claimant(self, record: Record) -> Reader | None:
-        return None if advice.is_unsupported(record) else next((r for r in self._readers if r.claims(record)), None)
+        if advice.is_unsupported(record):
+            return None
+        reader = next((reader for reader in self._readers if reader.claims(record)), None)
+        among_halves = self._logs_halves or self._home_made.halves.is_holding
+        says_more = record.lost or (record.prefix and not record.has("timestamp"))
+        return self._home_made if (among_halves or says_more) and isinstance(reader, native.Native) else reader
 
     def _reader_of(self, record: Record) -> Reader | None:
         if reader := self._claimant(record):
@@ -119,7 +145,8 @@ class Recognizer:
             document = as_dict(record.value.get("log")) or record.value
         except ValueError as error:
             return [Damage(record.source.line, error)]
-        if not (items := next(filter(None, (as_list(document.get(name)) for name in _LISTS)), None)):
+        items = next(filter(None, (as_list(document.get(name)) for name in _LISTS)), None)
+        if not items or "responses" in document:
             return [record]
         file = record.source.file
         return (Record(dumps(as_dict(item)), Source(file, number)) for number, item in enumerate(items, 1))
@@ -136,10 +163,11 @@ class Recognizer:
         return None if self._has_other_records else Skipped(*record.source, advice.UNKNOWN_RECORD)
 
     def is_waiting(self, file: str) -> bool:
-        return file in self._waiting
+        return file in self._waiting or file in self._home_made.halves.waiting_files
 
     def end_file(self) -> Iterator[Outcome]:
         return chain.from_iterable(reader.flush() for reader in self._readers if not reader.joins_files)
 
     def end_upload(self) -> Iterator[Outcome]:
-        return chain.from_iterable(reader.flush() for reader in self._readers if reader.joins_files)
+        yield from self._home_made.halves.end_upload()
+        yield from chain.from_iterable(reader.flush() for reader in self._readers if reader.joins_files)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from inspector.engine.call import Source
+from inspector.engine.call import Loss, Source
 from inspector.engine.jsondata import Json, as_dict, dumps
 from inspector.formats import limits
 from inspector.formats.containers import UNREADABLE
@@ -33,6 +33,8 @@ _GAP = re.compile(rb"[\s,\0\x1a\x1e]*+(?:\xef\xbb\xbf[\s]*+)?")  # Joined files 
 _NEXT_OBJECT = re.compile(rb"\s*\{")
 _SCALAR = re.compile(rb'"' + _IN_STRING.pattern + rb'"|[^,\]\n]+')
 _LIST = re.compile(rb"\[\s*[{\[\]]")
+_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
+_RESPONSES_FOLLOW = re.compile(rb'\]\s*,\s*"responses"\s*:\s*\[')
 # Documents that may be far larger than any record in them.
 _LIST_IN_DOCUMENT = re.compile(
     rb'\{\s*(?:"(?:requests|events)"|(?P<har>"log")\s*:\s*\{.*?"entries")\s*:\s*\[(?=\s*[{\]])', re.DOTALL
@@ -42,6 +44,9 @@ _BROKEN = "The JSON is cut off or damaged."
 
 class Record:
     """A JSON object whose fields are parsed only when asked for. Raises ValueError for other text."""
+
+    prefix = b""  # What a logger wrote before it on its line.
+    lost: frozenset[Loss] = frozenset()  # By the way it was printed.
 
     def __init__(self, data: bytes, source: Source) -> None:
         self.data = data
@@ -123,16 +128,24 @@ class _Scanner:
         line = self._take(self._line_end())
         if (start := line.find(b'{"', 0, 200)) > 0:
             with suppress(ValueError):
-                return Record(line[start:], Source(self._file, self._line))
+                record = Record(line[start:], Source(self._file, self._line))
+                record.prefix = line[:start]
+                return record
         return Damage(self._line, None)
 
-    def _list(self, opening: int, around: int) -> Iterator[Record | Damage]:
+    def _list(self, opening: int, around: int, *, is_inner: bool = False) -> Iterator[Record | Damage]:
         self._take(opening)
         while self._skip_gap():
+            if around == 1 and (found := _RESPONSES_FOLLOW.match(self._text)):
+                self._take(found.end())
+                continue
             if self._text.startswith(b"]"):
                 with suppress(ValueError):
                     self._take(self._value_end(depth=around, at=1) if around else 1)
                 return
+            if not is_inner and _LIST_OF_OBJECTS.match(self._text):  # Such as [request, response].
+                yield from self._list(opening=1, around=0, is_inner=True)
+                continue
             self._entries += 1
             if self._text.startswith((b"{", b"[")):
                 yield self._object(self._entries)

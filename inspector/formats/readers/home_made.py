@@ -1,137 +1,110 @@
 """Whatever an application dumps itself: bare bodies, and the usual wrappers around them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from inspector.engine.call import Loss
+from inspector.engine.call import Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
-from inspector.formats import converse, native, openai
-from inspector.formats.counts import first_of
+from inspector.formats import converse, native, openai, wrappers
+from inspector.formats.counts import first_of, names
 from inspector.formats.exchange import creates_message
-from inspector.formats.limits import embedded
-from inspector.formats.reader import Outcome, Reader, Skipped
+from inspector.formats.pairing import CLAUDE_CODE_BODY, Entry, Halves, Ids
+from inspector.formats.reader import BAD_RECORD, Outcome, Reader, Skipped, Upload, reason_for
 from inspector.formats.records import Record
-from inspector.formats.times import between, milliseconds, moment, start_of
+from inspector.formats.times import has_unclear_number, start_and_duration
+from inspector.formats.wrappers import SESSIONS, URLS, is_request
 
-# Names are compared in lower case and without punctuation.
-_REQUESTS = ("request", "req", "requestbody", "requestjson", "requestdata", "requestpayload", "requestparams")
-_BODIES = ("body", "json", "jsondata", "data", "payload", "params", "kwargs", "args", "input")
-_RESPONSES = ("response", "res", "resp", "responsebody", "responsejson", "responsedata", "responsepayload")
-_RESULTS = ("result", "output", "completion", "reply", "message")
-_STARTS = ("startedat", "starttime", "started", "start", "requesttime", "requestedat", "sentat", "timestamp")
-_TIMES = ("ts", "time", "t", "createdat", "created", "datetime", "date", "asctime", "timestampms", "timems", "at")
-_ENDS = ("endedat", "endtime", "ended", "end", "finishedat", "completedat", "loggedat")
-_MILLISECONDS = ("durationms", "latencyms", "elapsedms", "responsetimems")
-_SECONDS = ("durations", "latencys", "elapseds", "durationseconds", "latencyseconds", "elapsedseconds")
-_SESSIONS = ("sessionid", "session", "conversationid", "conversation", "threadid", "chatid")
-_URLS = ("url", "uri", "path", "endpoint")
-_BESIDE_A_BODY = {
-    *(*_RESPONSES, *_STARTS, *_TIMES, *_ENDS, *_MILLISECONDS, *_SECONDS, *_SESSIONS, *_URLS),
-    *("usage", "headers", "status", "statuscode", "requestid"),
-}
-_CLAUDE_CODE_BODY = re.compile(r"([0-9a-f-]{36}\.request|req_\w+\.response)\.json(\.gz)?$")
-_SIGNS = re.compile(rb'"(messages|usage|input_tokens|request|response)\\*"')
+_SIGNS = re.compile(rb"""(?i)["'](messages|usage|input_?tokens|request|response)\\*["']|Message\(id=""")
+_IDS = ("id", "requestid", "reqid", "callid", "correlationid", "traceid", "spanid", "runid", "rid", "turn", *SESSIONS)
+_UNCLEAR_NUMBER = 'The number in "time" may be a start or a duration, so calls are read without it. Add a "timestamp".'
 
 
 class HomeMade(Reader):
     name = "JSON"
 
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload)
+        self.halves = Halves()
+        self._members: Counter[str] = Counter()
+        self._warned: set[str] = set()
+
     def claims(self, record: Record) -> bool:
         if not _SIGNS.search(record.data):
             return False
         try:
-            return record.has("request") or record.has("response") or any(_halves(record.value)[::2])
+            if record.has("request") or record.has("response") or wrappers.members(record.value):
+                return True
+            found = wrappers.contents(wrappers.unwrapped(record.value))
+            return bool(found.request or found.response)
         except ValueError:
             return True  # Reading it says what is wrong.
 
-    def read(self, record: Record) -> Iterable[Outcome]:
-        request, around_request, response, around_response = _halves(record.value)
-        fields = _names(record.value) | around_request
-        url = as_text(first_of(fields, *_URLS))
-        if url.startswith(("http", "/")) and not request and not response and not creates_message(url):
-            return [None]
-        line = record.value | _times(fields)
-        line |= {
-            "url": url,
-            "request": request and _native_request(request),
-            "response": response,
-            "headers": first_of(fields, "headers", "requestheaders", "extraheaders")
-            or _names(request).get("extraheaders"),
-            "response_headers": around_response.get("headers") or fields.get("responseheaders"),
-            "status": first_of(fields | around_response, "statuscode", "status"),
-            "session_id": first_of(fields, *_SESSIONS),
-            "request_id": fields.get("requestid"),
-            "logged_model": fields.get("loggedmodel") or (None if request else fields.get("model")),
-        }
-        if _CLAUDE_CODE_BODY.search(record.source.file):
+    def read(self, record: Record) -> Iterator[Outcome]:
+        if not (members := wrappers.members(record.value)):
+            yield from self._read(record.value, record.source, record)
+        for key, member in members:
+            self._members[record.source.file] += 1
+            source = Source(record.source.file, self._members[record.source.file])
+            try:
+                yield from self._read(member, source, record, key)
+            except BAD_RECORD as error:
+                yield Skipped(*source, reason_for(error))
+
+    def _read(self, value: Json, source: Source, record: Record, key: str = "") -> Iterator[Outcome]:
+        value = wrappers.unwrapped(value)
+        found = wrappers.contents(value)
+        fields = names(value) | (
+            found.around_request if found.request else found.around_response | found.around_request
+        )
+        url = as_text(first_of(fields, *URLS))
+        if url.startswith(("http", "/")) and not found.request and not found.response and not creates_message(url):
+            yield None
+            return
+        line = value | _line(found, fields, record)
+        if CLAUDE_CODE_BODY.search(source.file):
             if self.upload.joined:
-                return [Skipped(*record.source, "The index does not name this body, so its attempt got no answer.")]
-            line["lost"] = [Loss.THINKING]
-        return [native.call_of(line, record.source, self.builder)]
+                raise ValueError("The index does not name this body, so its attempt got no answer.")
+            line["lost"].append(Loss.THINKING)
+        call = native.call_of(line, source, self.builder)
+        if call and not call.started and has_unclear_number(fields) and source.file not in self._warned:
+            self._warned.add(source.file)
+            yield Skipped(*source, _UNCLEAR_NUMBER)
+        yield from self.halves.add(Entry(call, _ids(fields, key))) if call else [None]
+
+    def flush(self) -> Iterable[Outcome]:
+        return self.halves.end_file()
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+def _line(found: wrappers.Contents, fields: Json, record: Record) -> Json:
+    """The fields of a native line."""
+    started, duration, is_exact = start_and_duration(fields, record.prefix)
+    return {
+        "timestamp": started,
+        "duration_ms": duration,
+        "url": as_text(first_of(fields, *URLS)),
+        "request": found.request and _native_request(found.request),
+        "response": found.response,
+        "headers": first_of(fields, "headers", "requestheaders", "extraheaders")
+        or names(found.request).get("extraheaders"),
+        "response_headers": found.around_response.get("headers") or fields.get("responseheaders"),
+        "status": first_of(fields | found.around_response, "statuscode", "status"),
+        "session_id": first_of(fields, *SESSIONS),
+        "request_id": fields.get("requestid"),
+        "logged_model": fields.get("loggedmodel") or (None if found.request else fields.get("model")),
+        "lost": [*as_list(fields.get("lost")), *record.lost, *([] if is_exact else [Loss.TIMES])],
+    }
 
 
-def _names(value: Any) -> Json:
-    return {_plain(name): item for name, item in as_dict(value).items()}
-
-
-def _halves(record: Json) -> tuple[Json | None, Json, Any, Json]:
-    """The request and the response, each with the fields of the wrapper that it was found in."""
-    fields = _names(record)
-    request, around_request = _find(fields, (*_REQUESTS, *_BODIES), _is_request)
-    if request is None and _is_request(record):
-        request = {name: value for name, value in record.items() if _plain(name) not in _BESIDE_A_BODY}
-    if request is None and not any(name in _names(record.get("request")) for name in (*_BODIES, *_URLS)):
-        request = record.get("request")  # Perhaps invalid, which is for the analysis to say.
-    response, around_response = _find(fields, (*_RESPONSES, *_RESULTS, "body", "data"), _is_response)
-    if response is None and record.get("type") == "message" and _is_response(record):
-        response = record
-    elif response is None and _is_response(counts := {"usage": fields.get("usage") or _counts_in(record)}):
-        response = counts
-    elif response is None:
-        around_response = _names(first_of(fields, *_RESPONSES))
-        response = None if around_response.keys() & {"body", "status", "statuscode"} else record.get("response")
-    return request, around_request if request else _names(record.get("request")), response, around_response
-
-
-def _find(fields: Json, names: tuple[str, ...], is_wanted: Callable[[Any], bool]) -> tuple[Any, Json]:
-    """Look under the usual names, then under any other, and one wrapper deep."""
-    others = (value for name, value in fields.items() if isinstance(value, dict) and name not in names)
-    for value in (*(embedded(fields[name]) for name in names if name in fields), *others):
-        if is_wanted(value):
-            return value, {}
-        wrapper = _names(value)
-        for name in (*names, *_BODIES, "bodyraw", "text", "events"):
-            if is_wanted(inner := embedded(wrapper.get(name))):
-                return inner, wrapper
-    return None, {}
-
-
-def _is_request(value: Any) -> bool:
-    return isinstance(as_dict(value).get("messages"), list)
-
-
-def _is_response(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.lstrip().startswith(("event:", "data:"))
-    if isinstance(value, list):
-        return any(as_dict(event).get("type") == "message_start" for event in value[:2])
-    usage = as_dict(as_dict(value).get("usage"))
-    has_counts = not usage.keys().isdisjoint(("input_tokens", "inputTokens", "prompt_tokens"))
-    return has_counts or as_dict(value).get("type") in ("message", "error")
-
-
-def _counts_in(record: Json) -> Json:
-    is_usage = "cache_read_input_tokens" in record
-    return {name: value for name, value in record.items() if is_usage and name.endswith("put_tokens")}
+def _ids(fields: Json, key: str) -> Ids:
+    """A message's own id cannot have been known when its request was logged."""
+    given = {name: str(fields[name]) for name in _IDS if type(fields.get(name)) in (str, int)}
+    return {name: text for name, text in (given | {"key": key}).items() if text and not text.startswith("msg_")}
 
 
 def _native_request(body: Any) -> Any:
-    if not _is_request(body):
+    if not is_request(body):
         return body
     if "modelId" in body or "inferenceConfig" in body or "toolConfig" in body:
         return ({"model": body["modelId"]} if "modelId" in body else {}) | converse.request(body)
@@ -140,12 +113,3 @@ def _native_request(body: Any) -> Any:
     body |= as_dict(body.pop("extra_body", None))
     items = map(as_dict, [*as_list(body.get("tools")), *as_list(body["messages"])])
     return openai.request(body) if any("function" in item or "tool_calls" in item for item in items) else body
-
-
-def _times(fields: Json) -> Json:
-    started, ended = moment(first_of(fields, *_STARTS, *_TIMES)), moment(first_of(fields, *_ENDS))
-    duration = milliseconds(first_of(fields, *_MILLISECONDS))
-    if duration is None:
-        duration = milliseconds(first_of(fields, *_SECONDS), 1000) or between(started, ended)
-    times: Json = {"timestamp": started or start_of(ended, duration), "duration_ms": duration}
-    return times if started or duration else times | {"lost": [Loss.TIMES, *as_list(fields.get("lost"))]}

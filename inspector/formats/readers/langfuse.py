@@ -1,17 +1,15 @@
 """Langfuse's exports of observations, as JSON or CSV."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
 
 from inspector.engine.call import Call, Loss, Source
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
-from inspector.formats import limits, openai
-from inspector.formats.containers import lines
+from inspector.formats import openai, tables
 from inspector.formats.counts import count, first_of, with_usage
 from inspector.formats.exchange import CallBuilder, may_be_claude
 from inspector.formats.limits import embedded
-from inspector.formats.reader import Outcome, Reader, Upload, attempt
+from inspector.formats.reader import Outcome, Reader, Skipped, Upload, attempt
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
 from inspector.formats.times import between, moment
@@ -31,24 +29,11 @@ class Langfuse(Reader):
 
 
 def read_csv(chunks: Iterator[bytes], file: str, upload: Upload) -> Iterator[Outcome]:
-    csv.field_size_limit(limits.RECORD.most)
-    text = lines(chunks)
-    header = next((line for line in text if CSV_SIGN.match(line)), b"\n").decode()
-    delimiter = max(",;\t", key=header.count)
-    names = [name.strip(' "') for name in header.strip().split(delimiter)]
-    rows = csv.DictReader((line.decode() for line in text), names, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for number, row in enumerate(rows, 1):
-            source = Source(file, number)
-            yield attempt(source, _row, row, source, upload.builder)
-    except csv.Error as error:
-        raise ValueError(f"The CSV is damaged, or a field is past the limit of {limits.RECORD.name}.") from error
-
-
-def _row(row: Json, source: Source, builder: CallBuilder) -> Call | None:
-    if None in row or None in row.values():
-        raise ValueError("The row does not have as many fields as the header.")
-    return _call({name: value.strip() for name, value in row.items() if value}, source, builder)
+    for row in tables.rows(chunks, file, CSV_SIGN):
+        if isinstance(row, Record):
+            yield attempt(row.source, _call, row.value, row.source, upload.builder)
+        else:
+            yield Skipped(file, row.line, str(row.error))
 
 
 def _call(observation: Json, source: Source, builder: CallBuilder) -> Call | None:

@@ -1,0 +1,37 @@
+"""CSV, as a database or a spreadsheet exports it."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from inspector.engine.call import Source
+from inspector.engine.jsondata import dumps
+from inspector.formats import limits
+from inspector.formats.containers import lines
+from inspector.formats.records import Damage, Record
+
+# A header with a column for the request or the response, and JSON somewhere below it.
+_HEADER = re.compile(
+    rb'(?mi)^(?=[\w",; \t@.-]*(?:request|response|messages|usage|input_tokens|body|payload))'
+    rb'[\w" @.-]+(?:[,;\t][\w" @.-]*)+\r?$'
+)
+SIGN = re.compile(rb"(?mi)\A(?:[^\n{]{0,200}\n){0,5}?" + _HEADER.pattern.removeprefix(b"(?mi)"))
+
+
+def rows(chunks: Iterator[bytes], file: str, header_sign: re.Pattern[bytes] = _HEADER) -> Iterator[Record | Damage]:
+    """Each row under the first line that looks like a header, without its empty cells."""
+    csv.field_size_limit(limits.RECORD.most)
+    text = lines(chunks)
+    header = next((line for line in text if header_sign.match(line)), b"\n").decode()
+    delimiter = max(",;\t", key=header.count)
+    names = [name.strip(' "') for name in header.strip().split(delimiter)]
+    table = csv.reader((line.decode() for line in text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for number, row in enumerate((row for row in table if any(map(str.strip, row))), 1):
+            if len(row) != len(names):
+                yield Damage(number, ValueError("The row does not have as many fields as the header."))
+                continue
+            cells = zip(names, map(str.strip, row), strict=True)
+            yield Record(dumps({name: cell for name, cell in cells if cell not in ("", "NULL")}), Source(file, number))
+    except csv.Error as error:
+        raise ValueError(f"The CSV is damaged, or a field is past the limit of {limits.RECORD.name}.") from error
