@@ -43,7 +43,7 @@ api = _Api(
 
 
 @api.exception_handler(HttpError)
-def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
+def refused(request: HttpRequest, error: HttpError) -> HttpResponse:
     """Errors have the Claude API's shape, like those of the recorder."""
     kind = _ERROR_TYPES.get(error.status_code, "invalid_request_error")
     body = {"type": "error", "error": {"type": kind, "message": error.message}}
@@ -53,15 +53,15 @@ def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
 @api.exception_handler(Http404)
 @api.exception_handler(OverflowError)  # SQLite's answer to an id of more than 64 bits.
 def _not_found(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _refused(request, HttpError(404, "The token's project has nothing with this id."))
+    return refused(request, HttpError(404, "The token's project has nothing with this id."))
 
 
 @api.exception_handler(ValidationError)
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return _refused(request, HttpError(400, " ".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors)))
+    return refused(request, HttpError(400, " ".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors)))
 
 
 @api.exception_handler(MultiPartParserError)
 @api.exception_handler(TooManyFilesSent)
 def _unreadable(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _refused(request, HttpError(400, "The multipart body is malformed, or holds more than 50,000 files."))
+    return refused(request, HttpError(400, "The multipart body is malformed, or holds more than 50,000 files."))

@@ -1,5 +1,6 @@
 """The one place where access is decided. Every view carries one of the four decorators here."""
 
+import re
 from collections.abc import Callable
 from enum import StrEnum, auto
 from functools import wraps
@@ -119,7 +120,7 @@ def needs_token(scope: Scope) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, token: str = "", **arguments: Any) -> HttpResponseBase:
-            secret = token or request.headers.get("Authorization", "").removeprefix("Bearer ")
+            secret = token or re.sub(r"(?i)^bearer +", "", request.headers.get("Authorization", ""))
             if not (found := tokens.authenticate(secret, scope)):
                 message = "Prefix Inspector: the project token is unknown, revoked, or not allowed to do this."
                 error = {"type": "error", "error": {"type": "authentication_error", "message": message}}

@@ -6,6 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from inspector.conversations.models import AnalysisVersion
 from inspector.engine.report import report
+from inspector.projects import tokens
+from inspector.projects.models import Scope
 from inspector.projects.tokens import recording_secret
 from tests.api.logs import analysis_of, asking
 from tests.support.browser import assert_accessible
@@ -135,3 +137,12 @@ def test_the_reference_lists_every_operation_and_loads_nothing_from_elsewhere(se
     for link in page.locator("main a[href^='#']").all():
         assert page.locator(link.get_attribute("href")).count() == 1
     assert_accessible(page)
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"), [("GET", "calls/", 404), ("POST", "log", 404), ("PUT", "calls", 405)]
+)
+def test_a_wrong_address_or_method_is_answered_in_json(client, project, method, path, status):
+    secret = tokens.issue(project, Scope.API, "Script")[1]
+    response = client.generic(method, f"/api/v1/{path}", headers={"Authorization": f"bearer {secret}"})
+    assert (response.status_code, response.json()["type"]) == (status, "error")
