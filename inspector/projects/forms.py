@@ -48,6 +48,20 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["name", "monthly_cap_usd", "live_senders"]
         labels = {"live_senders": "Who may send live"}
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        project = self.instance
+        cap = "no cap" if project.monthly_cap_usd is None else f"a cap of ${project.monthly_cap_usd:,.2f}"
+        self.stored = f"“{project.name}”, {cap}, live sends by {project.get_live_senders_display().lower()}"
+        self.seen = self.data.get("seen", self.stored)
+
+    def clean(self) -> dict[str, Any] | None:
+        """Or a page that was left open would lift the cap that another owner has set since."""
+        if self.seen != self.stored:
+            self.seen = self.stored
+            raise forms.ValidationError(f"Someone else saved this meanwhile: {self.stored}. Save again to replace it.")
+        return super().clean()
+
 
 class RetentionForm(forms.Form):
     days = forms.IntegerField(

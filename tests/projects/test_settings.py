@@ -39,6 +39,17 @@ def test_an_owner_sets_the_cap_and_lets_editors_but_never_reviewers_send(as_owne
     ]
 
 
+def test_a_page_left_open_does_not_silently_lift_another_owners_cap(as_owner):
+    stale = {"name": "Shop", "live_senders": "owners", "seen": as_owner.get(SETTINGS).context["form"].seen}
+    as_owner.post(SETTINGS, stale | {"name": "Default", "monthly_cap_usd": "5"})
+
+    refused = as_owner.post(SETTINGS, stale)
+
+    assert ("a cap of $5.00" in refused.text, Project.objects.get().monthly_cap_usd) == (True, 5)
+    as_owner.post(SETTINGS, stale | {"seen": refused.context["form"].seen})
+    assert Project.objects.filter(name="Shop", monthly_cap_usd=None).exists()
+
+
 @pytest.mark.parametrize("cap", ["-1", "NaN", "1e30"])
 def test_an_impossible_cap_is_refused(client, project, cap):
     assert client.post(SETTINGS, {"name": "Default", "monthly_cap_usd": cap}).context["form"].errors
