@@ -12,6 +12,8 @@ from inspector.reviews.content import Content
 
 MODEL = "model"
 _MOST_CHANGES_NAMED = 3
+_MOST_EDITED_LINES = 2000  # An edit that is not shown would be approved unseen.
+_MOST_WHOLE_LINES = 12  # Of a block that came or went.
 
 
 @dataclass
@@ -38,8 +40,12 @@ class Row:
             return text_diff(*self.values) if self.changes else []
         old, new = (item.block if item else None for item in self.pair[:2])
         if old and new:
-            return blocks_diff(old, new, 80) if self.pair.edited else []
-        return blocks_diff(old, new, 12)
+            return blocks_diff(old, new, _MOST_EDITED_LINES) if self.pair.edited else []
+        return blocks_diff(old, new, _MOST_WHOLE_LINES)
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.lines) > (_MOST_EDITED_LINES if self.pair and self.pair.edited else _MOST_WHOLE_LINES)
 
 
 def rows_between(before: PromptLayout | None, after: PromptLayout) -> list[Row]:

@@ -285,3 +285,10 @@ def test_nobody_waits_for_someone_who_left(client, propose, editor, reviewer):
     assert "reviewer Waiting" in words(client.get(review.get_absolute_url()))
     reviewer.memberships.all().delete()
     assert "reviewer Waiting" not in words(client.get(review.get_absolute_url()))
+
+
+def test_every_edited_line_is_shown_and_a_long_new_block_says_where_the_rest_is(client, propose):
+    review = propose(system=[POLICY.replace("30", "14"), TONE, "\n".join(f"Rule {n}." for n in range(40))])
+    page = words(client.get(review.get_absolute_url()))
+    assert "When hats ship with hats, offer a refund within 14 days" in page
+    assert page.count("to read all of it") == page.count("Open system[2] above") == 1
