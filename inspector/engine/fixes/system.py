@@ -1,19 +1,16 @@
 """Keep `system` as the conversation began, less its volatile values, and append what changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from inspector.engine.call import Call, Loss
 from inspector.engine.fixes.draft import Draft
+from inspector.engine.fixes.outside_text import repeats_outside_text
 from inspector.engine.fixes.parts import marked_like, message_of, part_of, with_section
 from inspector.engine.fixes.passages import Passages, passages_of, update, varying
 from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines
 from inspector.engine.in_force import starts_with_billing_line
-from inspector.engine.jsondata import as_text
 from inspector.engine.platforms import CLAUDE_API
 from inspector.engine.request import Part, Request
-from inspector.engine.validation.authority import authority_problems
-from inspector.engine.validation.outline import Subject
 from inspector.engine.validation.support import SYSTEM_MESSAGES
 from inspector.engine.verdict import Cause, How
 
@@ -21,7 +18,6 @@ LESS_AUTHORITY = (
     "This model takes no system messages here, so what changes goes in user text, which has less authority."
 )
 _OUTSIDE_TEXT = "What changed repeats text from a user or a tool, so it goes in user text, which has less authority."
-_QUOTED_WORDS = 4
 
 
 def keep_system(draft: Draft) -> None:
@@ -80,21 +76,11 @@ class _System(Topic[Passages]):
         message = message_of("system", [{"type": "text", "text": text}])
         if not has_feature(self._first, SYSTEM_MESSAGES):
             self.caveats.add(LESS_AUTHORITY)
-        elif self._repeats_outside_text(message, text, history):
+        elif repeats_outside_text(self._first, text, history):
             self.caveats.add(_OUTSIDE_TEXT)
         else:
             return message
         return message_of("user", [{"type": "text", "text": f"<system-update>\n{text}\n</system-update>"}])
-
-    def _repeats_outside_text(self, message: Part, text: str, history: Sequence[Part]) -> bool:
-        if len(text.split()) < _QUOTED_WORDS:
-            return False
-        inputs = [one for one in history if one.role == "user"]
-        said = (as_text(block.value.get("text")).strip() for one in inputs for block in one.blocks)
-        if any(words in text and len(words.split()) >= _QUOTED_WORDS for words in said):
-            return True
-        request = Request({}, messages=(*inputs, message))
-        return any(authority_problems(Subject(replace(self._first, request=request), request)))
 
 
 def _without(part: Part, volatile: set[str]) -> Part | None:
