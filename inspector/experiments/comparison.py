@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 from statistics import mean
 
 import msgspec
 
 from inspector.conversations.records import decode_verdict
 from inspector.engine.block import Block
+from inspector.engine.cache import LIFETIME
 from inspector.engine.call import Call
 from inspector.engine.explanation import Explanation, explain
+from inspector.engine.figures import duration
 from inspector.engine.jsondata import as_list, dumps, loads
 from inspector.engine.readable import words_of
 from inspector.engine.validation import Problem
@@ -82,6 +85,10 @@ class Tally:
     def is_even(self) -> bool:
         return abs(self.share) < EVEN
 
+    @property
+    def shows_a_gain(self) -> bool:
+        return self.share >= EVEN if self.costs else self.read[1] > self.read[0] * (1 + EVEN)
+
 
 class Comparison:
     def __init__(self, run: Run) -> None:
@@ -100,7 +107,28 @@ class Comparison:
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return list(filter(None, map(self._tally, range(1, len(self.plan.sides)))))
+        """Only what the run can speak for."""
+        return [tally for tally in self._complete if tally.side not in self.unproven]
+
+    @cached_property
+    def unproven(self) -> list[Side]:
+        """These gained nothing here, but would gain in a pause that the run did not make."""
+        outlasting = [self.plan.sides[side] for side in self.plan.outlasting]
+        return [tally.side for tally in self._complete if tally.side in outlasting and not tally.shows_a_gain]
+
+    @cached_property
+    def spoiled(self) -> dict[tuple[int, int], str]:
+        """By trial and side: how the run itself changed what a call found in the cache."""
+        doubtful = {attempt.position for attempt in self.attempts if attempt.state == Attempt.State.UNSURE}
+        return {
+            (later.send.trial, later.send.side): reason
+            for position, (earlier, later) in enumerate(pairwise(self.results), 1)
+            if later.send.turn and (reason := _disturbance(earlier, later, repeated=position in doubtful))
+        }
+
+    @property
+    def left_out(self) -> list[tuple[int, Side, str]]:
+        return [(trial + 1, self.plan.sides[side], reason) for (trial, side), reason in self.spoiled.items()]
 
     @property
     def best(self) -> Tally | None:
@@ -110,12 +138,17 @@ class Comparison:
     def mispredicted(self) -> int:
         return sum(result.verdict.mispredicted for result in self.results if result.verdict)
 
+    @cached_property
+    def _complete(self) -> list[Tally]:
+        return list(filter(None, map(self._tally, range(1, len(self.plan.sides)))))
+
     def _tally(self, side: int) -> Tally | None:
         trials = []
         for trial in range(self.plan.trials):
             pairs = [(a.verdict, b.verdict) for a, b in zip(self.of(trial, 0), self.of(trial, side), strict=True)]
             done = [(a, b) for a, b in pairs if a and b]
-            if len(done) == len(pairs):  # After a gap, the two sides no longer meet the same cache.
+            # After a gap or a disturbance, the two sides no longer meet the same cache.
+            if len(done) == len(pairs) and self.spoiled.keys().isdisjoint([(trial, 0), (trial, side)]):
                 trials.append(done[1:])
         if not trials:
             return None
@@ -123,6 +156,17 @@ class Comparison:
         priced = all(verdict.input_cost is not None for pair in trials[0] for verdict in pair)
         costs = [(_cost(trial, 0), _cost(trial, 1)) for trial in trials] if priced else []
         return Tally(self.plan.sides[side], (before, after), costs)
+
+
+def _disturbance(earlier: Result, later: Result, *, repeated: bool) -> str:
+    if not (earlier.attempt and later.attempt and later.verdict):
+        return ""
+    number, usage = later.send.turn + 1, later.verdict.billed
+    if repeated and usage.read and not usage.written:
+        return f"call {number} was sent again, and read what its first attempt had written"
+    if (pause := (later.attempt.started - earlier.attempt.started).total_seconds()) > LIFETIME["5m"]:
+        return f"call {number} began {duration(pause)} after the one before, so the cache may have expired"
+    return ""
 
 
 def _cost(pairs: list[tuple[Verdict, Verdict]], side: int) -> Decimal:

@@ -12,6 +12,7 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.edits import Edit, EditError
 from inspector.engine.edits.matching import Match, next_match
+from inspector.engine.jsondata import printable
 from inspector.engine.readable import one_line, title_of
 from inspector.engine.replay import without_usage
 from inspector.engine.request import Request
@@ -100,6 +101,10 @@ class Draft:
         distinct = {(problem.code, problem.path): problem for problem in found if problem not in tolerated}
         return sorted(distinct.values(), key=lambda problem: problem.severity != "error")
 
+    @property
+    def refusal(self) -> str:
+        return next((refusal_of(problem) for problem in self.problems if problem.severity == "error"), "")
+
     @cached_property
     def match(self) -> Match:
         return next_match(self.call.request or Request({}), self.calls[0].request or Request({}))
@@ -117,6 +122,11 @@ class Draft:
         if kept != self.edits:
             variants.save_steps(self.variant, seen, kept, box=box, box_start=start)
         return Draft(self.experiment, self.variant)
+
+
+def refusal_of(problem: Problem) -> str:
+    place = f", at `{problem.path}`" if problem.path else ""
+    return printable(f"The API would refuse this{place}: {problem.message}")
 
 
 def _stages(call: Call, edits: Sequence[Edit]) -> list[Call]:

@@ -4,6 +4,11 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+SENT_TWICE = (
+    "No earlier call is like this one, so it is sent twice. "
+    "That shows whether it is cached, but not what its next turn reads."
+)
+
 
 class Side(Struct, frozen=True, omit_defaults=True):
     """The original, or a variant as it stood."""
@@ -28,6 +33,8 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     sends: tuple[Send, ...]  # In order, and one for each of the run's calls.
     notes: tuple[str, ...] = ()  # How the calls differ from the logged ones.
     cautions: tuple[str, ...] = ()  # What may cost more, fail, or not show.
+    refusal: str = ""  # Why the API would refuse a simulated edit.
+    outlasting: tuple[int, ...] = ()  # The sides with a longer TTL, where the log has a pause that the run has not.
 
     @property
     def trials(self) -> int:

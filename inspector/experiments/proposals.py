@@ -7,7 +7,7 @@ from inspector.engine.edits import EditError
 from inspector.engine.fixes import Saving, saving
 from inspector.experiments import outcomes
 from inspector.experiments.comparison import Comparison, Tally
-from inspector.experiments.drafts import Draft
+from inspector.experiments.drafts import Draft, refusal_of
 from inspector.experiments.models import Experiment, Run, Variant
 from inspector.experiments.sides import NOT_READY, calls_after, calls_before
 from inspector.experiments.steps import Step
@@ -30,6 +30,7 @@ class Proposal:
     saving: Saving | None  # Simulated.
     proofs: list[Proof]  # Live runs of this very version, the latest first.
     references: list[int | None]  # For each call, the index of the one whose prefix it should reuse.
+    refusal: str = ""  # Why the API would refuse one of `after`.
 
     def pair(self, index: int) -> list[Call]:
         """A rewritten call, after the one that warms the cache for it."""
@@ -45,7 +46,7 @@ def proposal_of(variant: Variant) -> Proposal:
     if experiment.kind == Experiment.Kind.DRAFT:
         draft = Draft(experiment, variant)
         focus, saved = 1, saving(draft.originals.simulated, draft.prediction)
-        references = [None, 0]
+        references, refusal = [None, 0], draft.refusal
     else:
         logged, outcome = outcomes.decode(experiment.outcome), outcomes.decode(variant.outcome)
         if logged is None or outcome is None:
@@ -54,7 +55,9 @@ def proposal_of(variant: Variant) -> Proposal:
         misses = [verdict.call for verdict in logged.verdicts if verdict.cause]
         focus = min(set(changed).intersection(misses) or changed[-1:], default=len(before) - 1)
         saved, references = outcome.saving, [verdict.reference for verdict in outcome.verdicts]
-    return Proposal(experiment.call_ids, before, after, focus, steps_of(variant), saved, proofs_of(variant), references)
+        refusal = next((refusal_of(problem) for _, problem in outcome.errors), "")
+    proofs = proofs_of(variant)
+    return Proposal(experiment.call_ids, before, after, focus, steps_of(variant), saved, proofs, references, refusal)
 
 
 def proofs_of(variant: Variant) -> list[Proof]:

@@ -87,3 +87,14 @@ def api(stand_in, project, monkeypatch):
     monkeypatch.setattr(sending, "READABLE_AFTER_SECONDS", 0)
     monkeypatch.setattr(sending, "BACK_OFF_SECONDS", (0.01, 0.01))
     return stand_in
+
+
+@pytest.fixture
+def send(person, run_jobs):
+    def send(experiment, cap=100, **options):
+        run = person.confirms(person.prepares(experiment, **options), cap)
+        run_jobs()
+        run.refresh_from_db()
+        return run
+
+    return send

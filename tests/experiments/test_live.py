@@ -17,17 +17,6 @@ from tests.support import stand_in as answers
 from tests.support.stand_in import REPLY
 
 
-@pytest.fixture
-def send(person, run_jobs):
-    def send(experiment, cap=100, **options):
-        run = person.confirms(person.prepares(experiment, **options), cap)
-        run_jobs()
-        run.refresh_from_db()
-        return run
-
-    return send
-
-
 def states(run):
     return [attempt.state for attempt in run.attempts.all()]
 

@@ -32,6 +32,8 @@ def usual_range(outcome: Outcome, conversation: int, finding: str) -> tuple[int,
 
 def chosen_calls(outcome: Outcome, conversation: int, first: int, last: int) -> list[int]:
     """A range of one conversation, after the call that its first one should have reused."""
+    if last < first:
+        raise EditError(f"The range ends at call {last}, before it begins at call {first}.")
     sendable = set(outcome.sendable)
     chosen = [index for index in conversation_calls(outcome, conversation)[first - 1 : last] if index in sendable]
     if chosen and (reference := outcome.verdicts[chosen[0]].reference) is not None and reference in sendable:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from inspector.conversations.models import to_nano
+from inspector.engine.edits import EditError
 from inspector.engine.figures import counted, dollars
 from inspector.experiments.live.sending import NO_KEY, destination
 from inspector.experiments.live.spending import UNPRICED_UNDER_CAP, left_this_month
@@ -34,7 +35,10 @@ def blocker(run: Run) -> str:
 @transaction.atomic
 def confirm(run: Run, user: User | None, cap: Decimal) -> None:
     """The cap is in dollars, or in tokens where a model has no prices. A second confirmation does nothing."""
-    priced = run.plan.most_cost is not None
+    priced, first = run.plan.most_cost is not None, run.plan.sends[0]
+    if cap < ((first.most_cost or 0) if priced else first.most_tokens):
+        most = dollars(first.most_cost) if priced else f"{first.most_tokens:,} tokens"
+        raise EditError(f"Under that cap nothing could be sent, since the first call alone may take {most}.")
     caps = {"cap_nano": to_nano(cap)} if priced else {"cap_tokens": int(cap)}
     name = user.get_username() if user else ""
     waiting = Run.objects.filter(pk=run.pk, live=True, confirmed_at=None)

@@ -15,11 +15,12 @@ from inspector.engine.edits.blocks import DropThinking
 from inspector.engine.edits.body import SetSetting
 from inspector.engine.figures import duration
 from inspector.engine.jsondata import dumps, printable
+from inspector.engine.prefix import Prefix
 from inspector.engine.validation import validate
 from inspector.experiments.live.sending import destination
 from inspector.experiments.models import Experiment, Run
 from inspector.experiments.packing import pack
-from inspector.experiments.plan import Plan, Send, Side
+from inspector.experiments.plan import SENT_TWICE, Plan, Send, Side
 
 MOST_CALLS = 30
 MOST_TRIALS = 5
@@ -30,7 +31,12 @@ _ASK_FOR_DIAGNOSTICS = SetSetting(("diagnostics",), '{"previous_message_id":null
 
 
 def plan_run(
-    experiment: Experiment, call_ids: Sequence[int], sides: dict[Side, list[Call]], *, trials: int, cheap: bool
+    experiment: Experiment,
+    call_ids: Sequence[int],
+    sides: dict[Side, list[Call]],
+    *,
+    trials: int,
+    cheap: bool,
 ) -> Run:
     """Each side has one call for each id, and the first side is the original. Nothing is sent yet."""
     logged = next(iter(sides.values()))
@@ -46,10 +52,10 @@ def plan_run(
                 reported = logged[turn].first_pass
                 most = sendable.ceiling(calls[-1], reported.prompt if reported else 0)
                 sends.append(Send(trial, side, turn, call_ids[turn], *most))
-    cautions = (*_refusals(dict(zip(sides, ready, strict=True))), *_doubts(every), *_unseen_gap(logged))
-    plan = Plan(
-        tuple(sides), tuple(sends), tuple(_notes(every, cheap, drops_thinking)), tuple(map(printable, cautions))
-    )
+    sent, gaps = dict(zip(sides, ready, strict=True)), list(_unseen_gap(logged))
+    cautions = map(printable, (*_refusals(sent), *_futilities(call_ids, sent), *_doubts(every), *gaps))
+    notes, outlasting = _notes(every, cheap, drops_thinking), _outlasting(ready) if gaps else ()
+    plan = Plan(tuple(sides), tuple(sends), tuple(notes), tuple(cautions), outlasting=outlasting)
     experiment.runs.filter(live=True, confirmed_at=None, created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
     stored = msgspec.json.encode(plan)
     return experiment.runs.create(live=True, stored_plan=stored, calls=pack(calls), destination=destination())
@@ -69,6 +75,7 @@ def _notes(calls: list[Call], cheap: bool, drops_thinking: bool) -> Iterator[str
     if drops_thinking:
         yield "The fresh prefix would invalidate the thinking blocks in the history, so every side leaves them out."
     yield "The history holds the logged replies, not the new ones. Each call asks for the API's cache diagnostics."
+    yield "A prediction takes the prompt's size from the API, and says how much of it should be read and written."
     if cheap:
         yield "Cheap mode: it asks for no output, or the least that a forced tool, format or thinking budget allows."
     for platform, model in sorted({(sendable.other_platform(call), call.model.id) for call in calls}):
@@ -81,6 +88,21 @@ def _refusals(sides: dict[Side, list[Call]]) -> Iterator[str]:
         errors = (problem for call in calls for problem in validate(call) if problem.severity == "error")
         if problem := next(errors, None):
             yield f"{side.name} will probably be refused, at {problem.path or 'the request'}: {problem.message}"
+
+
+def _futilities(call_ids: Sequence[int], sides: dict[Side, list[Call]]) -> Iterator[str]:
+    if len(set(call_ids)) == 1:
+        yield SENT_TWICE
+    first_with: dict[bytes, Side] = {}
+    for side, calls in sides.items():
+        spelled = dumps([(call.request and call.request.to_json(), call.headers) for call in calls])
+        if (twin := first_with.setdefault(spelled, side)) is not side:
+            yield f"{side.name} sends the same calls as {twin.name}, so this run pays for it and shows no change."
+
+
+def _outlasting(sides: list[list[Call]]) -> tuple[int, ...]:
+    hours = [sum(point.ttl == "1h" for call in calls for point in Prefix(call).breakpoints) for calls in sides]
+    return tuple(side for side, count in enumerate(hours) if count > hours[0])
 
 
 def _doubts(calls: list[Call]) -> Iterator[str]:

@@ -9,10 +9,10 @@ from django.utils import timezone
 from inspector.conversations.models import NANO, to_nano
 from inspector.engine.figures import dollars
 from inspector.experiments.models import Attempt, Run
+from inspector.experiments.plan import Send
 from inspector.jobs.models import Job, JobError, JobStopped
 from inspector.projects.models import Project
 
-_START_AGAIN = "For a higher cap, start a new run."
 UNPRICED_UNDER_CAP = (
     "This model has no prices, so its calls cannot be held to the project's monthly cap. "
     "Give it prices in INSPECTOR_MODELS_FILE."
@@ -38,16 +38,26 @@ def reserve(job: Job, run: Run, position: int) -> Attempt:
     if not job.unchanged().select_for_update().filter(cancel_requested=False).exists():
         raise JobStopped
     send = run.plan.sends[position]
-    cost = to_nano(send.most_cost) or 0
-    used = run.attempts.aggregate(nano=Sum("cost_nano", default=0), tokens=Sum("tokens", default=0))
-    stopped = f"The run stopped, because its next call could cost {dollars(send.most_cost)} and pass"
-    if run.cap_tokens is not None and used["tokens"] + send.most_tokens > run.cap_tokens:
-        raise JobError(f"The run stopped before it could pass its cap of {run.cap_tokens:,} tokens. {_START_AGAIN}")
-    if run.cap_nano is not None and used["nano"] + cost > run.cap_nano:
-        raise JobError(f"{stopped} its cap of {dollars(Decimal(run.cap_nano) / NANO)}. {_START_AGAIN}")
+    if reason := past_its_cap(run, send):
+        raise JobError(f"{reason} For a higher cap, start a new run.")
     if (left := left_this_month(project)) is not None:
         if send.most_cost is None:
             raise JobError(UNPRICED_UNDER_CAP)
         if send.most_cost > left:
-            raise JobError(f"{stopped} the project's monthly cap, of which {dollars(left)} is left.")
+            raise JobError(f"{_stopped(send)} the project's monthly cap, of which {dollars(left)} is left.")
+    cost = to_nano(send.most_cost) or 0
     return Attempt.objects.create(project=project, run=run, position=position, cost_nano=cost, tokens=send.most_tokens)
+
+
+def past_its_cap(run: Run, send: Send) -> str:
+    """Why the run's own cap leaves no room for this call. Empty if it does."""
+    used = run.attempts.aggregate(nano=Sum("cost_nano", default=0), tokens=Sum("tokens", default=0))
+    if run.cap_tokens is not None and used["tokens"] + send.most_tokens > run.cap_tokens:
+        return f"The run stopped before it could pass its cap of {run.cap_tokens:,} tokens."
+    if run.cap_nano is not None and used["nano"] + (to_nano(send.most_cost) or 0) > run.cap_nano:
+        return f"{_stopped(send)} its cap of {dollars(Decimal(run.cap_nano) / NANO)}."
+    return ""
+
+
+def _stopped(send: Send) -> str:
+    return f"The run stopped, because its next call could cost {dollars(send.most_cost)} and pass"

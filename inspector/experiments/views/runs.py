@@ -18,7 +18,7 @@ from inspector.experiments.forms import CapForm, LiveForm, RangeForm
 from inspector.experiments.live import consent
 from inspector.experiments.live.choosing import chosen_calls
 from inspector.experiments.live.planning import plan_run
-from inspector.experiments.live.spending import left_this_month
+from inspector.experiments.live.spending import left_this_month, past_its_cap
 from inspector.experiments.models import Attempt, Experiment, Run
 from inspector.experiments.resending import resend_simulated
 from inspector.experiments.sides import NOT_READY, sides_of
@@ -86,6 +86,7 @@ def _results(run: Run, trial: int) -> dict[str, Any]:
     verdicts = [[result.verdict for result in results if result.verdict] for results in shown]
     scale = scale_of([verdict for own in verdicts for verdict in own])
     last = comparison.attempts[-1] if comparison.attempts else None
+    undecided = last if last and last.state == Attempt.State.UNSURE and not last.skipped else None
     return {
         "comparison": comparison,
         "sides": list(zip(run.plan.sides, shown, [prefix_map(own, scale=scale) for own in verdicts], strict=True)),
@@ -95,10 +96,19 @@ def _results(run: Run, trial: int) -> dict[str, Any]:
         "spent": from_nano(sum(attempt.cost_nano for attempt in comparison.attempts)),
         "unsure": sum(attempt.state == Attempt.State.UNSURE for attempt in comparison.attempts),
         "cap": from_nano(run.cap_nano),
-        "can_go_on": run.live and run.job and consent.can_go_on(run.job),
-        "undecided": last if last and last.state == Attempt.State.UNSURE and not last.skipped else None,
+        "can_go_on": _has_stopped_short(run) and (undecided or _has_room(run)),
+        "undecided": undecided,
         "no_worker": run.is_active and not worker_alive("live"),
     }
+
+
+def _has_stopped_short(run: Run) -> bool:
+    return bool(run.live and run.job and consent.can_go_on(run.job))
+
+
+def _has_room(run: Run) -> bool:
+    """For the call at which it stopped."""
+    return bool(run.job and not past_its_cap(run, run.plan.sends[run.job.done]))
 
 
 @needs(Permission.SEND_LIVE)
