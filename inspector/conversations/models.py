@@ -103,7 +103,7 @@ class StoredCall(models.Model):
 
 
 class Sighting(models.Model):
-    """A log record that became a call or was merged into one, so that it is known when it comes again."""
+    """A log record, or a request id, by which a stored call is known when it comes again."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     fingerprint = models.BinaryField(max_length=16)

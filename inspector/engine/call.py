@@ -69,7 +69,7 @@ class Call:
     after_compaction: bool = False  # The log says that the history was summarised just before.
     cut_short: bool = False  # The response stream ended early.
     lost: frozenset[Loss] = frozenset()
-    timeline: str = ""  # Calls without a time replay only with those of the same timeline: their file's.
+    timeline: str = ""  # Calls without a time replay only with those of the same file or folder.
     source: Source = Source("", 0)  # noqa: RUF009
 
     @property
