@@ -251,6 +251,15 @@ def test_the_confirmation_names_what_could_surprise(person, load, api):
         assert words in page
 
 
+def test_it_names_server_work_that_is_not_in_the_list_of_tools_and_so_does_the_snippet(person, load, api):
+    fetch = {"type": "tool_definition", "definition": {"type": "web_fetch_20250910", "name": "web_fetch"}}
+    request = body(0, context_management={"edits": [{"type": "compact_20260112"}]})
+    request["messages"].append({"role": "system", "content": [{"type": "tool_addition", "tool": fetch}]})
+    experiment = person.opens_draft(load([request])[0])
+    for page in (person.prepares(experiment), person.url("take-home", experiment.variants.get().pk)):
+        assert "may run these on its side: compaction, web_fetch." in person.reads(page)
+
+
 def test_it_says_when_the_api_and_the_prediction_disagree(draft, api, send, person):
     usage = {"input_tokens": 3, "cache_creation_input_tokens": 3000, "cache_read_input_tokens": 0}
     miss = {"usage": usage, "diagnostics": {"cache_miss_reason": {"type": "system_changed"}}}

@@ -14,6 +14,7 @@ from inspector.engine.platforms import CLAUDE_API
 from inspector.engine.prefix import Prefix
 from inspector.engine.pricing import MILLION, prices_for
 from inspector.engine.request import Request
+from inspector.engine.tool_offer import steps_of, tool_name
 from inspector.engine.usage import count
 
 # These belong to another platform, or to the logged call's own moment.
@@ -71,8 +72,12 @@ def without_output(call: Call) -> Call:
 
 def server_tools(call: Call) -> list[str]:
     """What the API may run, and bill, on its own side."""
-    tools = [part.blocks[0] for part in call.request.tools] if call.request else []
-    names = [tool.name or tool.type for tool in tools if tool.type.startswith(_SERVER_TOOLS)]
+    request = call.request or Request({})
+    inline = (as_dict(step.tool.get("definition")) for message in request.messages for step in steps_of(message))
+    tools = [*(part.blocks[0].value for part in request.tools), *inline]
+    names = [tool_name(tool) for tool in tools if as_text(tool.get("type")).startswith(_SERVER_TOOLS)]
+    edits = map(as_dict, as_list(as_dict(call.settings.get("context_management")).get("edits")))
+    names += ["compaction" for edit in edits if as_text(edit.get("type")).startswith("compact")]
     servers = map(as_dict, as_list(call.settings.get("mcp_servers")))
     return [printable(name) for name in (*names, *(f"the MCP server {as_text(s.get('url'))}" for s in servers))]
 

@@ -9,7 +9,7 @@ import msgspec
 from django.utils import timezone
 
 from inspector.engine.cache import LIFETIME
-from inspector.engine.call import LOSSES, Call, Loss
+from inspector.engine.call import Call
 from inspector.engine.edits import sendable
 from inspector.engine.edits.blocks import DropThinking
 from inspector.engine.edits.body import SetSetting
@@ -17,6 +17,7 @@ from inspector.engine.figures import duration
 from inspector.engine.jsondata import dumps, printable
 from inspector.engine.prefix import Prefix
 from inspector.engine.validation import validate
+from inspector.experiments.doubts import doubts, other_platforms
 from inspector.experiments.live.sending import destination
 from inspector.experiments.models import Experiment, Run
 from inspector.experiments.packing import pack
@@ -53,7 +54,7 @@ def plan_run(
                 most = sendable.ceiling(calls[-1], reported.prompt if reported else 0)
                 sends.append(Send(trial, side, turn, call_ids[turn], *most))
     sent, gaps = dict(zip(sides, ready, strict=True)), list(_unseen_gap(logged))
-    cautions = map(printable, (*_refusals(sent), *_futilities(call_ids, sent), *_doubts(every), *gaps))
+    cautions = map(printable, (*_refusals(sent), *_futilities(call_ids, sent), *doubts(every), *gaps))
     notes, outlasting = _notes(every, cheap, drops_thinking), _outlasting(ready) if gaps else ()
     plan = Plan(tuple(sides), tuple(sends), tuple(notes), tuple(cautions), outlasting=outlasting)
     experiment.runs.filter(live=True, confirmed_at=None, created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
@@ -78,9 +79,7 @@ def _notes(calls: list[Call], cheap: bool, drops_thinking: bool) -> Iterator[str
     yield "A prediction takes the prompt's size from the API, and says how much of it should be read and written."
     if cheap:
         yield "Cheap mode: it asks for no output, or the least that a forced tool, format or thinking budget allows."
-    for platform, model in sorted({(sendable.other_platform(call), call.model.id) for call in calls}):
-        if platform:
-            yield printable(f"Logged on {platform}, and sent to the Claude API as {model}. Their caches are separate.")
+    yield from other_platforms(calls)
 
 
 def _refusals(sides: dict[Side, list[Call]]) -> Iterator[str]:
@@ -103,27 +102,6 @@ def _futilities(call_ids: Sequence[int], sides: dict[Side, list[Call]]) -> Itera
 def _outlasting(sides: list[list[Call]]) -> tuple[int, ...]:
     hours = [sum(point.ttl == "1h" for call in calls for point in Prefix(call).breakpoints) for calls in sides]
     return tuple(side for side, count in enumerate(hours) if count > hours[0])
-
-
-def _doubts(calls: list[Call]) -> Iterator[str]:
-    if tools := sorted({name for call in calls for name in sendable.server_tools(call)}):
-        yield (
-            f"The API may run these on its side: {', '.join(tools)}. "
-            "They can act for real, and what they add to the bill is not in the highest cost."
-        )
-    if any(map(_has_masks, calls)):
-        yield "Credentials in the logged requests were masked. They are sent as [masked:…], and will not work."
-    losses = {loss for call in calls for loss in call.lost} - {Loss.TIMES}
-    if lost := [words for loss, words in LOSSES.items() if loss in losses]:
-        yield f"This is not exactly what the application sent, since the log does not keep: {', '.join(lost)}."
-    if any(call.betas is None for call in calls):
-        yield "The log does not show which betas were on, so none is sent beyond those that the edits need."
-
-
-def _has_masks(call: Call) -> bool:
-    request = call.request
-    parts = (*request.tools, *request.system, *request.messages) if request else ()
-    return any(b"[masked:" in data for data in (dumps(call.settings), *(b.data for p in parts for b in p.blocks)))
 
 
 def _unseen_gap(calls: list[Call]) -> Iterator[str]:

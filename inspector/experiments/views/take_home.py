@@ -13,6 +13,7 @@ from inspector.engine.edits import EditError
 from inspector.engine.edits.snippets import curl_snippet, python_snippet
 from inspector.engine.fixes import code_change
 from inspector.experiments.differences import differences
+from inspector.experiments.doubts import doubts, other_platforms
 from inspector.experiments.proposals import Proposal, proposal_of
 from inspector.experiments.steps import FixStep
 from inspector.experiments.views.lookup import go_to, number_in, variant_in
@@ -34,7 +35,8 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
         return go_to(request, found.experiment.get_absolute_url(), error)
     index = _chosen(proposal, request)
     listed = list(islice(differences(proposal.before[index], proposal.after[index]), _MOST_DIFFERENCES + 1))
-    snippets = {"python": python_snippet(proposal.pair(index)), "curl": curl_snippet(proposal.after[index])}
+    pair = proposal.pair(index)
+    snippets = {"python": python_snippet(pair), "curl": curl_snippet(proposal.after[index])}
     context = {
         "variant": found,
         "experiment": found.experiment,
@@ -42,6 +44,7 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
         "number": index + 1,
         "rules": [(step.label, code_change(step.fix) if isinstance(step, FixStep) else "") for step in proposal.steps],
         "differences": listed[:_MOST_DIFFERENCES],
+        "doubts": [*doubts(pair), *other_platforms(pair)],
         "more": len(listed) > _MOST_DIFFERENCES,
         **{name: code if len(code) <= _LONGEST_SHOWN else "" for name, code in snippets.items()},
     }
