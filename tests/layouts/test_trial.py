@@ -4,6 +4,7 @@ from functools import cache
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from inspector.engine.layouts.pairing import pairs_of
 from inspector.engine.layouts.pasted import as_request, with_variations
@@ -102,3 +103,10 @@ def test_a_layout_that_is_spelled_out_and_pasted_back_is_unchanged(name):
     pasted = with_variations(sized(analysis([as_request(logged)]).calls[0]), logged)
     assert (pasted.model, pasted.history) == (logged.model, logged.history)
     assert not [pair.changes for pair in pairs_of(logged, pasted) if pair.changes]
+
+
+def test_a_small_edit_in_a_paste_changes_the_size_by_little_however_far_the_estimate_is_from_the_usage():
+    estimated = real("steady")[1]
+    logged = replace(estimated, items=tuple(replace(item, tokens=2 * item.tokens) for item in estimated.items))
+    pasted = with_variations(sized(analysis([body(system=[POLICY + "No more.", TONE])]).calls[0]), logged)
+    assert 0 < pasted.tokens - logged.tokens < 20

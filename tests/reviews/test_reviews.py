@@ -121,6 +121,17 @@ def test_nobody_approves_their_own_review_or_revision(client, propose, owner, ed
     assert state(review) == "open"
 
 
+def test_nobody_approves_their_own_text_once_someone_else_has_sent_it_again(client, project, propose, owner, editor):
+    client.force_login(owner)
+    review = propose(reviewers=[editor])
+    for person in (editor, owner):
+        client.force_login(person)
+        propose(review, system=[POLICY])
+    client.force_login(editor)
+    assert "your own proposal" in decide(client, review, revision=3).text
+    assert (state(review), list(inbox(project, editor))) == ("open", [])
+
+
 def test_a_request_for_changes_stands_until_its_author_approves(client, project, propose, owner, editor, reviewer):
     client.force_login(editor)
     review = propose(reviewers=[reviewer])

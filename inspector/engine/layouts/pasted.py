@@ -5,11 +5,14 @@ import re
 from msgspec.structs import replace
 from rapidfuzz import fuzz
 
+from inspector.engine.catalog import catalog
 from inspector.engine.fixes.parts import cache_control
 from inspector.engine.jsondata import Json
+from inspector.engine.layouts.pairing import counterparts
 from inspector.engine.layouts.passages import passages_of, shape_of
 from inspector.engine.layouts.prompt import HEADS, Item, PromptLayout, Variation
 from inspector.engine.request import Ttl
+from inspector.engine.tokens import block_tokens
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _LEAST_LIKENESS = 60
@@ -40,14 +43,23 @@ def with_variations(pasted: PromptLayout, logged: PromptLayout | None) -> Prompt
     variations = [item.variation for item in items if item.variation]
     varying = {shape for variation in variations for shape in variation.shapes}
     fixed = {passage for item in items for passage in passages_of(item.block) if shape_of(passage) not in varying}
-    sizes = {item.block.key: item.tokens for item in items}
+    sizes = _sizes(pasted, logged) if logged and logged.model == pasted.model else {}
     return replace(
         pasted,
         items=tuple(
-            replace(item, variation=_variation(item, variations, fixed), tokens=sizes.get(item.block.key, item.tokens))
-            for item in pasted.items
+            replace(item, variation=_variation(item, variations, fixed), tokens=sizes.get(number, item.tokens))
+            for number, item in enumerate(pasted.items)
         ),
     )
+
+
+def _sizes(pasted: PromptLayout, logged: PromptLayout) -> dict[int, int]:
+    """Scaled to the reported usage like the logged ones, or the estimate's error would pass for a change."""
+    model, sizes = catalog().find(logged.model), {}
+    for new, old in counterparts(logged.items, pasted.items).items():
+        before, after = (block_tokens(item.block, model) for item in (logged.items[old], pasted.items[new]))
+        sizes[new] = round(logged.items[old].tokens * after / before) if before else pasted.items[new].tokens
+    return sizes
 
 
 def _variation(item: Item, variations: list[Variation], fixed: set[str]) -> Variation | None:
