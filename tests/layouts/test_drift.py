@@ -54,6 +54,13 @@ def test_a_drift_names_its_block_and_no_other(change, expected):
     assert drifts(chats(**change)) == set(expected)
 
 
+def test_reversed_tools_are_out_of_order_and_keep_their_breakpoint():
+    three = TOOLS[:3]
+    found = checked(chats(tools=three[::-1]), chats(tools=three)).drifts
+    assert {drift.code for drift in found} == {"moved"}
+    assert not [drift for drift in found if drift.message.endswith(drift.path)]
+
+
 def test_one_drifting_call_among_many_fails():
     result = checked([*chats(), body(9, system=[POLICY, "Be terse."])])
     assert [source.line for sources in result.drifts.values() for source in sources] == [13]

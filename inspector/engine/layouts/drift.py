@@ -108,6 +108,7 @@ def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss
     pairs = _paired(baseline, layout.cached, ordered)
     order = [baseline.blocks.index(expected) for expected, item in pairs if expected and item]
     moved = {order[edit.dest_pos] for edit in Indel.editops(sorted(order), order) if edit.tag == "insert"}
+    same_tools = all(all(pair) for pair in pairs if any(one and one.section == "tools" for one in pair))
     last = max((n for n, (expected, item) in enumerate(pairs) if item and (expected or item.ttl)), default=-1)
     for number, (expected, item) in enumerate(pairs):
         if item is None:
@@ -124,8 +125,11 @@ def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss
             reordered = expected.has_the_data_of(item.block)
             yield Drift(*at, *(("key_order", "has its keys in another order") if reordered else ("changed", "changed")))
         if baseline.blocks.index(expected) in moved and not shuffles:
-            yield Drift(*at, "moved", f"is out of order, and was approved at {expected.path}")
-        approved = baseline.blocks[min(number, len(baseline.blocks) - 1)] if shuffles else expected
+            place = f", and was approved at {expected.path}" if expected.path != item.path else ""
+            yield Drift(*at, "moved", f"is out of order{place}")
+        # Among the same tools in another order, a breakpoint belongs to its position.
+        by_position = shuffles or (item.section == "tools" and same_tools)
+        approved = baseline.blocks[min(number, len(baseline.blocks) - 1)] if by_position else expected
         if marks and item.ttl != approved.breakpoint:
             yield Drift(*at, "breakpoint", _breakpoint_message(item.ttl, approved.breakpoint))
 
