@@ -1,10 +1,9 @@
-"""A variant as others see it: what it changes, on which calls, and what is known of its cost."""
+"""A variant as it is taken home: what it changes, on which calls, and the live runs that measured it."""
 
 from dataclasses import dataclass
 
 from inspector.engine.call import Call
 from inspector.engine.edits import EditError
-from inspector.engine.fixes import Saving, saving
 from inspector.experiments import outcomes
 from inspector.experiments.comparison import Comparison, Tally
 from inspector.experiments.drafts import Draft, refusal_of
@@ -22,12 +21,10 @@ class Proof:
 
 @dataclass(frozen=True)
 class Proposal:
-    call_ids: list[int]  # Permanent ids, one for each of `before` and `after`.
     before: list[Call]
     after: list[Call]
     focus: int  # The index of the call that shows the change best.
     steps: list[Step]  # Each has a `label`.
-    saving: Saving | None  # Simulated.
     proofs: list[Proof]  # Live runs of this very version, the latest first.
     references: list[int | None]  # For each call, the index of the one whose prefix it should reuse.
     refusal: str = ""  # Why the API would refuse one of `after`.
@@ -42,11 +39,8 @@ def proposal_of(variant: Variant) -> Proposal:
     """Raises `EditError` while the variant waits for its simulation."""
     experiment = Experiment.objects.get(pk=variant.experiment_id)
     before, after = calls_before(experiment), calls_after(variant)
-    saved: Saving | None
     if experiment.kind == Experiment.Kind.DRAFT:
-        draft = Draft(experiment, variant)
-        focus, saved = 1, saving(draft.originals.simulated, draft.prediction)
-        references, refusal = [None, 0], draft.refusal
+        focus, references, refusal = 1, [None, 0], Draft(experiment, variant).refusal
     else:
         logged, outcome = outcomes.decode(experiment.outcome), outcomes.decode(variant.outcome)
         if logged is None or outcome is None:
@@ -54,10 +48,9 @@ def proposal_of(variant: Variant) -> Proposal:
         changed = [i for i, (a, b) in enumerate(zip(before, after, strict=True)) if _differ(a, b)]
         misses = [verdict.call for verdict in logged.verdicts if verdict.cause]
         focus = min(set(changed).intersection(misses) or changed[-1:], default=len(before) - 1)
-        saved, references = outcome.saving, [verdict.reference for verdict in outcome.verdicts]
+        references = [verdict.reference for verdict in outcome.verdicts]
         refusal = next((refusal_of(problem) for _, problem in outcome.errors), "")
-    proofs = proofs_of(variant)
-    return Proposal(experiment.call_ids, before, after, focus, steps_of(variant), saved, proofs, references, refusal)
+    return Proposal(before, after, focus, steps_of(variant), proofs_of(variant), references, refusal)
 
 
 def proofs_of(variant: Variant) -> list[Proof]:
