@@ -12,7 +12,7 @@ function refuse(text) {
 
 function send(files) {
   if (!files.length) return;
-  if (files.reduce((sum, [, file]) => sum + file.size, 0) > form.dataset.mostBytes) return refuse(form.dataset.tooLarge);
+  if (files.reduce((sum, [, file]) => sum + file.size, 0) > Number(form.dataset.mostBytes)) return refuse(form.dataset.tooLarge);
   const body = new FormData();
   body.append("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
   body.append("paths", JSON.stringify(files.map(([path]) => path)));
@@ -20,7 +20,10 @@ function send(files) {
 
   const request = new XMLHttpRequest();
   request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
-  request.onload = () => (request.status < 400 ? location.assign(form.action) : refuse(`The upload was refused (HTTP ${request.status}).`));
+  request.onload = () => {
+    if (request.status < 400) return location.assign(form.action);
+    refuse(request.status === 507 ? "The server's disk is full. Make room, then try again." : `The upload was refused (HTTP ${request.status}).`);
+  };
   request.onerror = () => refuse("The upload broke off. Check that the server is running, and try again.");
   problem.hidden = true;
   bar.hidden = false;
