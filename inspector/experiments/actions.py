@@ -13,7 +13,7 @@ from inspector.engine.edits.targets import Target, Turn
 from inspector.engine.edits.text import as_typed, text_field, text_in
 from inspector.engine.jsondata import Json, dumps
 from inspector.engine.readable import one_line
-from inspector.engine.request import Request, Ttl
+from inspector.engine.request import SECTIONS, Request, Ttl
 from inspector.engine.tool_offer import tool_name
 from inspector.experiments.settings_fields import setting_value
 from inspector.formats.limits import parse
@@ -68,6 +68,13 @@ def _block_json(form: Form) -> list[Edit]:
     old = item_at(form.request, form.place)
     unchanged = wanted.digest == old.digest or (not old.markers and dumps(old.blocks[0].value) == dumps(form.json))
     return [] if unchanged else [block_edit(form.request, form.place, wanted)]
+
+
+def _json(form: Form) -> list[Edit]:
+    """A new setting goes last. Its place means nothing to the API, and keeping it would take a second edit."""
+    typed, known = form.json, {*form.request.settings, *SECTIONS}
+    ordered = {name: typed[name] for name in sorted(typed, key=lambda name: name not in known)}
+    return edits_between(form.request, Request.from_json(ordered))
 
 
 def _move(form: Form) -> list[Edit]:
@@ -127,7 +134,7 @@ def _tool_change(form: Form) -> list[Edit]:
 ACTIONS: dict[str, Callable[[Form], list[Edit]]] = {
     "text": _text,
     "block-json": _block_json,
-    "json": lambda form: edits_between(form.request, Request.from_json(form.json)),
+    "json": _json,
     "breakpoint": lambda form: [SetBreakpoint.at(form.request, form.place, _TTLS.get(form["ttl"]))],
     "move": _move,
     "remove": _remove,

@@ -162,6 +162,12 @@ def test_a_side_call_can_take_over_what_differs_from_its_parent(person, load):
     assert current(experiment).prediction.verdicts[1].cause is None
 
 
+def test_a_setting_typed_at_the_top_of_the_json_is_one_edit(person, load):
+    experiment = person.opens_draft(load()[1])
+    person.edits(experiment, "json", text=json.dumps({"top_k": 5} | body(1)))
+    assert [edit.label for edit in current(experiment).edits] == ["Set top_k to 5"]
+
+
 def test_putting_back_a_tool_does_not_give_it_twice_to_the_preceding_call(person, load):
     experiment = person.opens_draft(load([body(0, clock=False), body(1, clock=False, tools=[tool("track")])])[1])
     person.edits(experiment, "add", kind="tool", text=json.dumps(tool("refund")))
