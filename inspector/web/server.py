@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -19,15 +20,19 @@ logger = logging.getLogger(__name__)
 
 # Each open recorder stream holds a thread, and an idle thread costs next to nothing.
 THREADS = 160
+# A request gives up the interpreter many times, and by default waits 5 ms each time while an import runs beside it.
+_SWITCH_SECONDS = 0.0002
 
 
 def web_server(listener: socket.socket) -> Any:
+    sys.setswitchinterval(_SWITCH_SECONDS)
     server: Any = create_server(
         WSGIHandler(),
         sockets=[listener],
         threads=THREADS,
         connection_limit=500,
         asyncore_use_poll=True,
+        recv_bytes=256 * 1024,  # A whole request in one read, since each read waits for its turn again.
         max_request_body_size=settings.MAX_REQUEST_BYTES,
         clear_untrusted_proxy_headers=False,  # Our middleware must see them, to refuse them.
         ident=None,
