@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice, zip_longest
+from string import ascii_letters
 from typing import NamedTuple
 
 from django.utils.html import escape
@@ -158,6 +159,11 @@ def _spans(before: str, after: str) -> tuple[list[str], list[str]]:
     """Each line in pieces, equal and changed by turns."""
     start = Prefix.similarity(before, after)
     end = Postfix.similarity(before[start:], after[start:])
+    # Two words that merely begin or end alike are marked whole. Digits are marked one by one.
+    if _parts_words(before, after, start):
+        start = len(before[:start].rstrip(ascii_letters))
+    if _parts_words(before[::-1], after[::-1], end):
+        end = len(before[len(before) - end :].lstrip(ascii_letters))
     old, new = (_WORDS.findall(text[start : len(text) - end]) for text in (before, after))
     removed, added = [before[:start]], [after[:start]]
     old_at = new_at = 0
@@ -170,6 +176,10 @@ def _spans(before: str, after: str) -> tuple[list[str], list[str]]:
                 old_at, new_at = match.a + match.size, match.b + match.size
     tail = before[len(before) - end :]
     return [*removed, "".join(old[old_at:]), tail], [*added, "".join(new[new_at:]), tail]
+
+
+def _parts_words(before: str, after: str, at: int) -> bool:
+    return before[at : at + 1].isalpha() and after[at : at + 1].isalpha()
 
 
 def _marked(spans: list[str], tag: str) -> SafeString:

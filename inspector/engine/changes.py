@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from inspector.engine.block_diff import block_diff
 from inspector.engine.comparison import MOSTLY, Comparison, Hunk
-from inspector.engine.context import Slot
-from inspector.engine.in_force import starts_with_billing_line
+from inspector.engine.context import Slot, starts_with_billing_line
 from inspector.engine.jsondata import as_text, dumps, printable
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import SECTIONS, Section

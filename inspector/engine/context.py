@@ -32,6 +32,12 @@ def is_billing_line(block: Block) -> bool:
     return as_text(block.value.get("text")).startswith(_BILLING_LINE)
 
 
+def starts_with_billing_line(request: Request) -> bool:
+    """The Claude API drops Claude Code's billing line, but only as the first item of a `system` array."""
+    in_array = bool(request.system) and request.settings.get("system") != ""
+    return in_array and is_billing_line(request.system[0].blocks[0])
+
+
 def slots_in_context(call: Call, request: Request) -> dict[Section, list[Slot]]:
     """The slots of each cache level. Web search and fetch are declared as tools but invalidate like system text."""
     tools: list[Slot] = []
@@ -42,15 +48,9 @@ def slots_in_context(call: Call, request: Request) -> dict[Section, list[Slot]]:
             level = system if block.type.startswith(("web_search_", "web_fetch_")) else tools
             level.append(Slot("tools", index, 0, block))
     for index, part in enumerate(request.system):
-        if index or not _billing_line_is_stripped(call, request):
+        if index or not (call.platform == CLAUDE_API and starts_with_billing_line(request)):
             system.append(Slot("system", index, 0, part.blocks[0]))
     return {"tools": tools, "system": system, "messages": _from_last_compaction(list(_message_slots(call, request)))}
-
-
-def _billing_line_is_stripped(call: Call, request: Request) -> bool:
-    """The Claude API drops Claude Code's billing line, but only as the first item of a `system` array."""
-    in_array = request.settings.get("system") == []
-    return in_array and call.platform == CLAUDE_API and is_billing_line(request.system[0].blocks[0])
 
 
 def _message_slots(call: Call, request: Request) -> Iterator[Slot]:

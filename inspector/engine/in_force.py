@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from inspector.engine.block import Block
 from inspector.engine.catalog import Model
-from inspector.engine.context import is_billing_line
+from inspector.engine.context import starts_with_billing_line
 from inspector.engine.jsondata import as_dict, as_text, printable
 from inspector.engine.request import Part, Request, block_path
 from inspector.engine.tool_offer import Step, ToolOffer, steps_of, tool_name
@@ -131,9 +131,3 @@ def _by_precedence(request: Request, added: list[list[Instruction]]) -> list[Ins
         if index or not starts_with_billing_line(request)
     ]
     return sorted(instructions, key=lambda instruction: instruction.kind == "cleared")
-
-
-def starts_with_billing_line(request: Request) -> bool:
-    """Claude Code's attribution, as the first entry of a `system` array."""
-    in_array = bool(request.system) and request.settings.get("system") != ""
-    return in_array and is_billing_line(request.system[0].blocks[0])

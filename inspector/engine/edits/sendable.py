@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from inspector.engine.call import Call, Loss
 from inspector.engine.catalog import catalog
+from inspector.engine.context import starts_with_billing_line
 from inspector.engine.edits.body import DEFAULT_VERSION
 from inspector.engine.edits.rows import Place, blocks_in, item_of, row, with_row
-from inspector.engine.in_force import starts_with_billing_line
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, printable
 from inspector.engine.platforms import CLAUDE_API
 from inspector.engine.prefix import Prefix

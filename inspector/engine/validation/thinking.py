@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from inspector.engine.block import Block
 from inspector.engine.call import Call, Loss
-from inspector.engine.in_force import starts_with_billing_line
+from inspector.engine.context import starts_with_billing_line
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, key_of
 from inspector.engine.remember import remembered
 from inspector.engine.request import Part, Request, block_path
