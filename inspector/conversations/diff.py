@@ -158,10 +158,10 @@ def _changed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
 def _spans(before: str, after: str) -> tuple[list[str], list[str]]:
     """Each line in pieces, equal and changed by turns."""
     start = Prefix.similarity(before, after)
-    end = Postfix.similarity(before[start:], after[start:])
     # Two words that merely begin or end alike are marked whole. Digits are marked one by one.
     if _parts_words(before, after, start):
         start = len(before[:start].rstrip(ascii_letters))
+    end = Postfix.similarity(before[start:], after[start:])
     if _parts_words(before[::-1], after[::-1], end):
         end = len(before[len(before) - end :].lstrip(ascii_letters))
     old, new = (_WORDS.findall(text[start : len(text) - end]) for text in (before, after))

@@ -103,7 +103,7 @@ def test_any_two_calls_can_be_compared(client, project):
     ("before", "after", "removed", "added"),
     [
         ("At 09:00.", "At 09:02.", "At 09:0<del>0</del>.", "At 09:0<ins>2</ins>."),
-        ("Store is slow", "Snow is low", "<del>Store is slow</del>", "<ins>Snow is low</ins>"),
+        ("Stop the cart.", "Stow the part.", "<del>Stop the cart</del>.", "<ins>Stow the part</ins>."),
         ("Done.", "Done.\n", "Done.", "Done.<ins>↵</ins>"),
         ("a b", "a\t b", "a b", "a<ins>→</ins> b"),
         ("<b>", "<i>", "&lt;<del>b</del>&gt;", "&lt;<ins>i</ins>&gt;"),
