@@ -80,8 +80,8 @@ def decision_blocker(revision: Revision, user: User | None) -> str:
         return "This review is closed."
     if revision.number != review.latest:
         return f"Revision {review.latest} has replaced this one. Look at it before you decide."
-    if user and review.revisions.filter(author=user).exists():  # A later revision may carry their text on.
-        return "This is your own proposal, so someone else has to approve it."
+    if user and user.pk == revision.author_id:
+        return "This is your own revision, so someone else has to approve it."
     return ""
 
 
@@ -123,10 +123,11 @@ def inbox(project: Project, user: User | None) -> QuerySet[Review]:
     if user is None:
         return reviews.exclude(state=Review.State.APPROVED)
     latest = Revision.objects.filter(review=OuterRef("pk"), number=OuterRef("latest"))
-    wrote = Exists(Revision.objects.filter(review=OuterRef("pk"), author=user))
+    wrote_latest = Exists(latest.filter(author=user))
+    wrote_any = Exists(Revision.objects.filter(review=OuterRef("pk"), author=user))
     asked = Exists(Review.reviewers.through.objects.filter(review=OuterRef("pk"), user=user))
     decided = Exists(latest.filter(decisions__author=user))
-    return reviews.filter((asked & ~decided & ~wrote) | (wrote & Q(state=Review.State.CHANGES)))
+    return reviews.filter(~decided, (asked & ~wrote_latest) | (wrote_any & Q(state=Review.State.CHANGES)))
 
 
 def reviews_quoting(project: Project, call_ids: Iterable[int]) -> list[tuple[str, str]]:

@@ -61,14 +61,12 @@ class Sheet:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        """Nobody waits for someone who left the project, or who wrote a revision."""
-        authors = set(self.review.revisions.values_list("author", flat=True))
+        """Nobody waits for someone who left the project, or who wrote this revision."""
         asked = self.review.reviewers.filter(memberships__project=self.review.project_id).order_by("username")
-        people = {user.pk: Standing(user, None) for user in asked if user.pk not in authors}
+        people = {user.pk: Standing(user, None) for user in asked if user.pk != self.revision.author_id}
         for decision in self.decisions:
-            people[decision.author_id or 0] = Standing(
-                decision.author, decision, decision.revision_id != self.revision.pk
-            )
+            is_stale = decision.revision_id != self.revision.pk
+            people[decision.author_id or 0] = Standing(decision.author, decision, is_stale)
         return list(people.values())
 
     @property

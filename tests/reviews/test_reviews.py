@@ -110,26 +110,32 @@ def test_what_was_made_alone_becomes_the_first_owners(client, project, propose):
     assert state(waiting) == "approved"
 
 
-def test_nobody_approves_their_own_review_or_revision(client, propose, owner, editor):
+def test_two_people_who_both_revise_approve_each_others_revision_and_not_their_own(
+    client, project, propose, owner, editor
+):
     client.force_login(owner)
-    review = propose()
-    client.force_login(editor)
-    propose(review, system=[POLICY])
-    for person in (owner, editor):
-        client.force_login(person)
-        assert "your own proposal" in decide(client, review, revision=2).text
-    assert state(review) == "open"
+    review = propose(reviewers=[editor])
+    for number, (author, other) in enumerate([(editor, owner), (owner, editor)], 2):
+        client.force_login(author)
+        propose(review, system=[POLICY, f"Revision {number}."])
+        assert "your own revision" in decide(client, review, revision=number).text
+        assert (state(review), list(inbox(project, author))) == ("open", [])
+        client.force_login(other)
+        decide(client, review, revision=number)
+        assert state(review) == "approved"
 
 
-def test_nobody_approves_their_own_text_once_someone_else_has_sent_it_again(client, project, propose, owner, editor):
+def test_a_reviewer_who_wrote_an_earlier_revision_is_asked_about_the_latest(client, project, propose, owner, editor):
     client.force_login(owner)
     review = propose(reviewers=[editor])
     for person in (editor, owner):
         client.force_login(person)
         propose(review, system=[POLICY])
+    assert "editor Waiting" in words(client.get(review.get_absolute_url()))
+    assert list(inbox(project, editor)) == [review]
     client.force_login(editor)
-    assert "your own proposal" in decide(client, review, revision=3).text
-    assert (state(review), list(inbox(project, editor))) == ("open", [])
+    decide(client, review, "changes", revision=3)
+    assert (list(inbox(project, editor)), list(inbox(project, owner))) == ([], [review])
 
 
 def test_a_request_for_changes_stands_until_its_author_approves(client, project, propose, owner, editor, reviewer):
