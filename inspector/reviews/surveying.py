@@ -30,7 +30,7 @@ MOST_KINDS = 50
 MOST_VERSIONS = 50  # Of one kind.
 SAVINGS_CALLS = 500
 # Raise this when a change to the survey alters its results.
-_VERSION = 2
+_VERSION = 3
 
 
 def stamp_of(project: Project) -> str:

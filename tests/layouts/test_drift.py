@@ -125,6 +125,22 @@ def test_the_fixed_lines_of_a_block_whose_lines_come_and_go_are_still_checked():
     assert drifts(edited, approved) == {("system[0]", "", "changed")}
 
 
+@pytest.mark.parametrize("system", [with_clock, with_session, with_notes])
+def test_a_line_that_is_added_to_a_volatile_block_is_a_change(system):
+    longer = POLICY.replace("\n", "\nNever mention a rival.\n", 1)
+    added = chats(1, 1, system=lambda chat, turn: system(chat, turn, longer))
+    assert drifts(added, chats(8, system=system)) == {("system[0]", "", "changed")}
+
+
+def test_lines_may_come_where_only_later_conversations_of_the_approved_layout_had_them():
+    def system(chat, turn):
+        return with_notes(12 - chat, turn)
+
+    approved = chats(13, 1, system=system)
+    assert "They asked" not in approved[0]["system"][0]["text"]
+    assert checked(chats(system=with_notes), approved).passed
+
+
 def test_an_approved_shuffle_passes_wherever_its_breakpoint_stands_and_is_said():
     def tools(chat, turn):
         return [one | (MARK if at == 1 else {}) for at, one in enumerate(TOOLS[turn:] + TOOLS[:turn])]

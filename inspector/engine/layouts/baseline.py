@@ -4,6 +4,7 @@ Files live in people's repositories: a field or a hash changes only with a new `
 """
 
 import json
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
@@ -11,8 +12,8 @@ from msgspec import Struct
 from inspector.engine.block import Block
 from inspector.engine.jsondata import as_dict, key_of, printable
 from inspector.engine.layouts.likeness import Sketch, sketch_of
-from inspector.engine.layouts.passages import passages_of, shape_of
-from inspector.engine.layouts.prompt import Head, History, Item, Pace, PromptLayout
+from inspector.engine.layouts.passages import gaps_in, passages_of, shape_of
+from inspector.engine.layouts.prompt import Head, History, Item, Pace, PromptLayout, Variation
 from inspector.engine.request import Ttl, block_path
 
 FORMAT = 1
@@ -32,6 +33,7 @@ class Expected(Struct, frozen=True, omit_defaults=True):
     varies: Pace | None = None
     varying: tuple[str, ...] = ()  # Digests of the shapes of passages whose values may vary.
     fixed: str = ""  # Without a digest: a short one of each passage that has to stay, between spaces.
+    gaps: str = ""  # Likewise, those of them after which other passages may stand. Empty allows them anywhere.
 
     @property
     def path(self) -> str:
@@ -39,13 +41,19 @@ class Expected(Struct, frozen=True, omit_defaults=True):
 
     def accepts(self, block: Block, *, ordered: bool) -> bool:
         if not self.digest:
-            return set(self.fixed.split()) <= set(map(_short_digest, passages_of(block)))
+            return self._has_its_fixed_passages(block)
         if self.varies:
             return _blanked_digest(block, self.varying) == self.digest
         return _hex(block.key) == self.digest if ordered else self.has_the_data_of(block)
 
     def has_the_data_of(self, block: Block) -> bool:
         return _hex(block.unordered_key) == (self.unordered or self.digest)
+
+    def _has_its_fixed_passages(self, block: Block) -> bool:
+        """All of them, and others only in the gaps."""
+        passages, fixed = passages_of(block), set(self.fixed.split())
+        used_gaps = set(map(_short_digest, gaps_in(passages, lambda passage: _short_digest(passage) in fixed)))
+        return fixed <= set(map(_short_digest, passages)) and (not self.gaps or used_gaps <= set(self.gaps.split()))
 
 
 class Baseline(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -111,16 +119,31 @@ def _expected(item: Item) -> Expected:
         unordered = _hex(block.unordered_key) if block.unordered_key != block.key else ""
         return msgspec.structs.replace(known, digest=_hex(block.key), unordered=unordered)
     if variation.free:
-        fixed = (_short_digest(one) for one in passages_of(block) if one and shape_of(one) not in variation.shapes)
-        return msgspec.structs.replace(known, varies=variation.pace, fixed=" ".join(dict.fromkeys(fixed)))
+        fixed, gaps = _fixed_and_gaps(block, variation)
+        return msgspec.structs.replace(known, varies=variation.pace, fixed=fixed, gaps=gaps)
     varying = tuple(_hex(key_of(shape)) for shape in variation.shapes)
     digest = _blanked_digest(block, varying)
     return msgspec.structs.replace(known, digest=digest, varies=variation.pace, varying=varying)
 
 
-def _blanked_digest(block: Block, varying: tuple[str, ...]) -> str:
+def _fixed_and_gaps(block: Block, variation: Variation) -> tuple[str, str]:
+    """The block's own gaps count as well as the logged ones, since it may have been edited and pasted."""
     passages = passages_of(block)
-    return _hex(key_of([shape if _hex(key_of(shape := shape_of(one))) in varying else one for one in passages]))
+    fixed = dict.fromkeys(passage for passage in passages if passage and shape_of(passage) not in variation.shapes)
+    gaps = dict.fromkeys([*variation.gaps, *gaps_in(passages, fixed.__contains__)])
+    return _short_digests(fixed), _short_digests(gaps)
+
+
+def _blanked_digest(block: Block, varying: tuple[str, ...]) -> str:
+    def blanked(passage: str) -> str:
+        shape = shape_of(passage)
+        return shape if _hex(key_of(shape)) in varying else passage
+
+    return _hex(key_of(list(map(blanked, passages_of(block)))))
+
+
+def _short_digests(passages: Iterable[str]) -> str:
+    return " ".join(map(_short_digest, passages))
 
 
 def _short_digest(passage: str) -> str:

@@ -100,7 +100,7 @@ def _allowances(baseline: Baseline) -> Iterator[str]:
     if baseline.any_tool_order:
         yield "Not checked: the order of the tools, which varies in the approved layout too."
     if free := [expected.path for expected in baseline.blocks if not expected.digest]:
-        yield f"Not checked: lines added to {', '.join(free)}, where lines come and go in the approved layout too."
+        yield f"Not checked: lines added to {', '.join(free)} right where lines come and go in the approved layout too."
 
 
 def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss]) -> Iterator[Drift]:

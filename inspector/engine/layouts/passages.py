@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -28,6 +28,16 @@ def shape_of(passage: str) -> str:
     return VOLATILE_VALUE.sub("…", passage)
 
 
+def gaps_in(passages: Iterable[str], is_fixed: Callable[[str], bool]) -> Iterator[str]:
+    """For each passage that is not fixed, the last fixed one before it, or "" at the start. Empty lines don't count."""
+    before = ""
+    for passage in filter(None, passages):
+        if is_fixed(passage):
+            before = passage
+        else:
+            yield before
+
+
 def pace_of(turns: int, changed_turns: int, texts: int, conversations: int) -> Pace:
     """`turns` are the calls that carry a conversation on. Without any, each call is a conversation."""
     if changed_turns * 5 > turns:
@@ -44,6 +54,7 @@ class Texts:
         self._order: list[int] = []
         self._varying: dict[str, str] = {}
         self._free = False
+        self._gaps: set[str] = set()
 
     def add(self, block: Block) -> None:
         if block.key not in self._texts:
@@ -60,12 +71,16 @@ class Texts:
             firsts = {edition: self._blanked(key) for key, edition in editions.items()}
             passing = _passing(list(firsts.values()))
             self._varying |= {one: "" for one in self._passages if self._varying.get(one, one) in passing}
+            fixed = self._passages.keys() - self._varying.keys()
+            self._gaps = {gap for text in self._texts.values() for gap in gaps_in(text, fixed.__contains__)}
             editions = self._numbered()
         return editions
 
     def variation(self, block: Block, pace: Pace) -> Variation:
-        shapes = (shape_of(passage) for passage in self._texts[block.key] if passage in self._varying)
-        return Variation(pace, tuple(dict.fromkeys(shapes)), self._free)
+        own = self._texts[block.key]
+        shapes = (shape_of(passage) for passage in own if passage in self._varying)
+        gaps = self._gaps.intersection(["", *own])
+        return Variation(pace, tuple(dict.fromkeys(shapes)), self._free, tuple(sorted(gaps)))
 
     def _with_varying_values(self, *, restless: bool) -> dict[str, str]:
         held = Counter(passage for text in self._texts.values() for passage in set(text))

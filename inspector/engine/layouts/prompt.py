@@ -24,6 +24,7 @@ class Variation(Struct, frozen=True, omit_defaults=True):
     pace: Pace
     shapes: tuple[str, ...] = ()  # The passages that vary, with their values blanked.
     free: bool = False  # Whole passages come and go, and not just values in them.
+    gaps: tuple[str, ...] = ()  # If so, the fixed passages after which they stand. "" is the block's start.
 
 
 class Item(Struct, frozen=True, omit_defaults=True, dict=True):
