@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import get_args
@@ -15,10 +15,10 @@ from inspector.engine.figures import counted, dollars
 from inspector.engine.findings import findings
 from inspector.engine.fixes import Fix, Fixed, Saving, apply_fix, code_change, describe, fix_all, saving, simulated
 from inspector.engine.fixes.fix import Kind
-from inspector.engine.jsondata import Json, as_text
+from inspector.engine.jsondata import Json
 from inspector.engine.layout_search import LayoutOption, best_layout
 from inspector.engine.report import finding_json
-from inspector.formats import native
+from inspector.formats.fixed_log import fixed_lines
 
 NAMES = ("all", *get_args(Kind))
 _MOST_LEFT = 5
@@ -66,18 +66,13 @@ def _apply(name: str, simulation: Analysis) -> tuple[list[Fix], Fixed]:
 
 
 def write_fixed(calls: Iterable[Call], path: Path) -> int:
-    """Requests only, since these were never sent. Returns how many it wrote."""
-    kept = [call for call in calls if call.request and not (call.failed and (call.status or 0) < 400)]
+    """Returns how many calls it wrote."""
+    written = 0
     with path.open("wb") as file:
-        file.writelines(native.write(_unsent(call)) for call in kept)
-    return len(kept)
-
-
-def _unsent(call: Call) -> Call:
-    """A refusal keeps its status, or it would count as a call that was billed."""
-    model = "" if as_text(call.settings.get("model")) else call.model_name
-    status = call.status if call.failed else None
-    return replace(call, response=None, status=status, request_id="", cut_short=False, logged_model=model)
+        for line in fixed_lines(calls):
+            file.write(line)
+            written += 1
+    return written
 
 
 def outcome_json(outcome: Outcome) -> Json:

@@ -1,4 +1,5 @@
 import html
+import io
 import json
 import os
 import re
@@ -7,13 +8,15 @@ import sys
 
 import pytest
 
+from inspector.analyze import main
 from inspector.conversations.deleting import delete_calls
+from inspector.conversations.importing import Incoming, queue_upload
 from inspector.engine.analysis import Analysis
 from inspector.engine.findings import findings
 from inspector.experiments import outcomes, traffic
 from inspector.experiments.models import Experiment
 from inspector.experiments.proposals import proposal_of
-from tests.experiments.traffic import KEY, POLICY, body, call, text, tool
+from tests.experiments.traffic import KEY, POLICY, body, call, log, text, tool
 from tests.support.services import find_program
 
 
@@ -204,3 +207,20 @@ def test_the_snippets_send_hostile_text_as_it_is(person, load, stand_in, tmp_pat
     assert stand_in.received[-1].headers["anthropic-beta"] == beta
     assert re.search(r"Call 2: read [1-9]|cache_read_input_tokens", done.stdout)
     assert not (tmp_path / "made").exists()
+
+
+def test_the_fixed_log_is_the_one_that_the_command_writes(person, project, run_jobs, tmp_path):
+    lines = [json.loads(line) | {"status": 200} for line in log(map(body, range(5))).splitlines()]
+    del lines[1]["request"]["model"]  # As on a cloud platform, only the reply names it.
+    lines[2]["response"] = {"type": "error", "error": {"type": "overloaded_error"}}
+    lines[3]["cut_short"] = True
+    data = "\n".join(map(json.dumps, lines)).encode()
+    queue_upload(project, [Incoming("a.jsonl", len(data), io.BytesIO(data))])
+    run_jobs()
+    experiment = person.tries_fix()
+    run_jobs()
+    download = person.client.get(person.url("download-fixed-log", experiment.variants.get().pk)).getvalue()
+    (tmp_path / "a.jsonl").write_bytes(data)
+    main([str(tmp_path / "a.jsonl"), "--fix", "system", "--write-fixed", str(tmp_path / "fixed.jsonl")])
+    assert len(download.splitlines()) == 4
+    assert download == (tmp_path / "fixed.jsonl").read_bytes()

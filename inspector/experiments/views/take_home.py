@@ -1,14 +1,12 @@
 """A variant as things to take away: its diff, code that sends it, and the fixed log."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inspector.engine.call import Call
 from inspector.engine.edits import EditError
 from inspector.engine.edits.snippets import curl_snippet, python_snippet
 from inspector.engine.fixes import code_change
@@ -17,7 +15,7 @@ from inspector.experiments.doubts import doubts, other_platforms
 from inspector.experiments.proposals import Proposal, proposal_of
 from inspector.experiments.steps import FixStep
 from inspector.experiments.views.lookup import go_to, number_in, variant_in
-from inspector.formats import native
+from inspector.formats.fixed_log import fixed_lines
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 
@@ -68,12 +66,7 @@ def curl(request: HttpRequest, project: Project, variant: int) -> HttpResponseBa
 @needs(Permission.READ)
 @require_safe
 def log(request: HttpRequest, project: Project, variant: int) -> HttpResponseBase:
-    return _download("fixed.jsonl", map(native.write, map(_unanswered, _ready(project, variant).after)))
-
-
-def _unanswered(call: Call) -> Call:
-    """The responses belong to the logged requests."""
-    return replace(call, response=None, request_id="")
+    return _download("fixed.jsonl", fixed_lines(_ready(project, variant).after))
 
 
 def _ready(project: Project, variant: int) -> Proposal:
