@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.analyze import fixing, gates
+from inspector.analyze import fix_report, fixing, gates
 from inspector.analyze.markdown import markdown_report
 from inspector.analyze.text import text_report, wrapped
 from inspector.engine.analysis import Analysis
@@ -39,9 +39,9 @@ class Results:
     def json(self) -> str:
         whole = report(self.analysis, [{"file": s.file, "line": s.line, "reason": s.reason} for s in self.skipped])
         if self.outcome:
-            whole["fixed"] = fixing.outcome_json(self.outcome)
+            whole["fixed"] = fix_report.outcome_json(self.outcome)
         if self.layouts:
-            whole["layouts"] = fixing.layouts_json(self.layouts)
+            whole["layouts"] = fix_report.layouts_json(self.layouts)
         if self.checks:
             whole |= {"passed": self.passed, "gates": [gate.to_json() for gate in self.checks]}
         return pretty(whole)
@@ -56,9 +56,9 @@ class Results:
 
     def _fixing(self) -> Iterator[Iterable[str]]:
         if self.outcome:
-            yield fixing.outcome_lines(self.outcome)
+            yield fix_report.outcome_lines(self.outcome)
         if self.layouts:
-            yield fixing.layout_lines(self.layouts, fixed=bool(self.outcome and self.outcome.fixes))
+            yield fix_report.layout_lines(self.layouts, fixed=bool(self.outcome and self.outcome.fixes))
 
 
 @collecting_rarely()

@@ -4,14 +4,17 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
+from itertools import islice
 from pathlib import Path
 
+from inspector.analyze.spelling import file_and_line
 from inspector.engine.analysis import Analysis
+from inspector.engine.call import Source
 from inspector.engine.figures import counted, dollars
-from inspector.engine.fixes.bill import bill
 from inspector.engine.jsondata import Json
 from inspector.engine.layouts.baseline import Baseline, BaselineError, read_baseline
-from inspector.engine.layouts.drift import Check, check
+from inspector.engine.layouts.drift import Check, Drift, check
+from inspector.engine.report import totals
 
 _MOST_BASELINE_BYTES = 2_000_000
 _MOST_DRIFTS = 20
@@ -58,24 +61,29 @@ def run_gates(analysis: Analysis, options: argparse.Namespace) -> list[Gate]:
 
 def baseline_gate(analysis: Analysis, file: str, baseline: Baseline) -> Gate:
     result = check(analysis, baseline)
-    drifts = [
-        {"path": drift.path, "name": drift.name or None, "code": drift.code}
-        | {"message": f"{drift.path}{f' ({drift.name})' if drift.name else ''} {drift.message}"}
-        | {"calls": len(sources), "source": sources[0]._asdict()}
-        for drift, sources in result.drifts.items()
-    ]
+    drifts = [_drift_json(drift, sources) for drift, sources in result.drifts.items()]
     details = [
-        f"{spelled['message']}: {counted(len(sources), 'call')}, first at {sources[0].file}:{sources[0].line}."
-        for spelled, sources in zip(drifts[:_MOST_DRIFTS], result.drifts.values(), strict=False)
+        f"{drift}: {counted(len(sources), 'call')}, first at {file_and_line(sources[0])}."
+        for drift, sources in islice(result.drifts.items(), _MOST_DRIFTS)
     ]
     if len(drifts) > _MOST_DRIFTS:
         details.append(f"And {len(drifts) - _MOST_DRIFTS:,} more, listed by --json.")
     if result.other and result.matched:
         details.append(f"Left aside: {counted(result.other, 'call')} of other kinds of traffic.")
     fields = {"file": file, "calls_checked": result.matched, "other_calls": result.other, "drifts": drifts}
-    return Gate(
-        "baseline", result.passed, _summary(result, file), details + result.notes, fields | {"notes": result.notes}
-    )
+    fields["notes"] = result.notes
+    return Gate("baseline", result.passed, _summary(result, file), details + result.notes, fields)
+
+
+def _drift_json(drift: Drift, sources: list[Source]) -> Json:
+    return {
+        "path": drift.path,
+        "name": drift.name or None,
+        "code": drift.code,
+        "message": str(drift),
+        "calls": len(sources),
+        "source": sources[0]._asdict(),
+    }
 
 
 def _summary(result: Check, file: str) -> str:
@@ -86,21 +94,21 @@ def _summary(result: Check, file: str) -> str:
 
 
 def avoidable_gate(analysis: Analysis, limit: Decimal) -> Gate:
-    verdicts = analysis.verdicts
+    verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
     cost = sum((verdict.cost or Decimal(0) for verdict in verdicts), Decimal(0))
     avoidable = sum((verdict.net_avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
+    unpriced = sums["unpriced_calls"]
     fields: Json = {"limit_percent": float(limit), "avoidable_percent": None}
     if not cost:
-        reason = "No call has prices" if bill(verdicts).unpriced else "No call was billed"
-        advice = ["Add the model's prices with INSPECTOR_MODELS_FILE."] if bill(verdicts).unpriced else []
+        reason = "No call has prices" if unpriced else "No call was billed"
+        advice = ["Add the model's prices with INSPECTOR_MODELS_FILE."] if unpriced else []
         return Gate("max_avoidable", False, f"{reason}, so the avoidable share could not be checked.", advice, fields)
     percent = 100 * avoidable / cost
-    about = "≈ " if any(verdict.observed is None and verdict.billed.prompt for verdict in verdicts) else ""
+    about = "≈ " if sums["estimated"] else ""
     money = f"{about}{dollars(avoidable)} of {about}{dollars(cost)}"
     passed = percent <= limit
     side = "within" if passed else "over"
     summary = f"{about}{percent:.1f}% of the cost was avoidable ({money}), {side} the limit of {limit}%."
-    unpriced = sum(verdict.cost is None and verdict.billed.prompt > 0 for verdict in verdicts)
     details = [f"Not checked: {counted(unpriced, 'call')} without prices."] if unpriced else []
     return Gate("max_avoidable", passed, summary, details, fields | {"avoidable_percent": float(percent)})
 

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from inspector.analyze.gates import Gate
+from inspector.analyze.spelling import PREDICTED, escaped, file_and_line
 from inspector.engine.analysis import Analysis
 from inspector.engine.figures import counted, dollars
 from inspector.engine.findings import findings
-from inspector.engine.report import totals
+from inspector.engine.report import read_share, totals
 
 _MOST_FINDINGS = 8
 _LONGEST_LINE = 400
@@ -37,13 +38,12 @@ def markdown_report(analysis: Analysis, skipped: int, gates: Sequence[Gate], mor
 def _totals(analysis: Analysis) -> Iterator[str]:
     verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
     about = "≈ " if sums["estimated"] else ""
-    read = sum(verdict.billed.read for verdict in verdicts) / (sum(verdict.billed.prompt for verdict in verdicts) or 1)
     priced = any(verdict.cost is not None for verdict in verdicts)
     money = (_money(Decimal(str(sums[name])) if priced else None, about) for name in ("cost_usd", "avoidable_usd"))
     yield from ("| Calls | Read from cache | Cost | Avoidable |", "| ---: | ---: | ---: | ---: |")
-    yield f"| {len(verdicts):,} | {about}{read:.0%} | {' | '.join(money)} |"
+    yield f"| {len(verdicts):,} | {about}{read_share(verdicts):.0%} | {' | '.join(money)} |"
     if about:
-        yield "\n≈ marks figures that rest on predictions, because some calls have no reported usage."
+        yield f"\n{PREDICTED}"
     if priced and sums["unpriced_calls"]:
         yield f"\nThe money leaves out {counted(sums['unpriced_calls'], 'call')} without prices."
 
@@ -58,11 +58,10 @@ def _findings(analysis: Analysis) -> Iterator[str]:
     yield "**Findings**\n" if found else "Nothing that could have been read was paid for again."
     for rank, finding in enumerate(found[:_MOST_FINDINGS], 1):
         summary, _, advice = finding.explanation
-        money = (
-            "" if finding.avoidable is None else f", {_money(finding.avoidable, '≈ ' * finding.estimated)} avoidable"
-        )
+        about = "≈ " if finding.estimated else ""
+        money = "" if finding.avoidable is None else f", {_money(finding.avoidable, about)} avoidable"
         source = analysis.calls[finding.dearest.call].source
-        yield f"{rank}. {counted(finding.calls, 'call')}{money}. See {_code(f'{source.file}:{source.line}')}.\n"
+        yield f"{rank}. {counted(finding.calls, 'call')}{money}. See {_code(file_and_line(source))}.\n"
         yield from (f"   {line}" for line in _fenced([_shown(summary), _shown(f"Fix: {advice}")]))
     if len(found) > _MOST_FINDINGS:
         yield f"\n`--json` lists {counted(len(found) - _MOST_FINDINGS, 'smaller finding')} more."
@@ -74,10 +73,11 @@ def _money(amount: Decimal | None, about: str) -> str:
 
 
 def _shown(text: str) -> str:
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text[:_LONGEST_LINE])
+    return escaped(text[:_LONGEST_LINE])
 
 
 def _ticks(text: str, least: int) -> str:
+    """More backticks than any run of them in the text, so that it cannot end its own code."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 

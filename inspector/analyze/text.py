@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from inspector.analyze.spelling import PREDICTED, escaped, file_and_line
 from inspector.engine.analysis import Analysis
-from inspector.engine.call import Source
 from inspector.engine.figures import counted, dollars
 from inspector.engine.findings import Finding, findings
 from inspector.engine.report import totals
@@ -37,7 +37,7 @@ def _headline(analysis: Analysis, found: list[Finding]) -> Iterator[str]:
         cost, avoidable = (dollars(Decimal(str(sums[name]))) for name in ("cost_usd", "avoidable_usd"))
         yield f"They cost {about}{cost}" + (f", of which {about}{avoidable} was avoidable." if found else ".")
     if sums["estimated"]:
-        yield "≈ marks figures that rest on predictions, because some calls have no reported usage."
+        yield PREDICTED
     if unpriced := sorted({v.model or "no model" for v in verdicts if v.cost is None and v.billed.prompt}):
         yield f"Left out of the money, for want of prices: {', '.join(unpriced)}. Add them with INSPECTOR_MODELS_FILE."
     if not found:
@@ -52,13 +52,13 @@ def _finding(rank: int, finding: Finding, analysis: Analysis) -> Iterator[str]:
     money = "" if finding.avoidable is None else f", {about}{dollars(finding.avoidable)} avoidable"
     yield f"{rank}. {summary}"
     yield f"   {counted(finding.calls, 'call')}, {about}{finding.paid_again:,} tokens paid for again{money}."
-    yield f"   See {_at(analysis.calls[finding.dearest.call].source)}. {evidence}"
+    yield f"   See {file_and_line(analysis.calls[finding.dearest.call].source)}. {evidence}"
     yield f"   Fix: {advice}"
 
 
 def _refusals(analysis: Analysis) -> list[str]:
     return [
-        f"{_at(analysis.calls[verdict.call].source)}, {problem.path}: {problem.message}"
+        f"{file_and_line(analysis.calls[verdict.call].source)}, {problem.path}: {problem.message}"
         for verdict in analysis.verdicts
         for problem in verdict.problems
         if problem.severity == "error"
@@ -70,12 +70,7 @@ def _listing(title: str, lines: list[str]) -> list[str]:
     return [title, *(f"   {line}" for line in lines[:_MOST]), *more] if lines else []
 
 
-def _at(source: Source) -> str:
-    return f"{source.file}:{source.line}"
-
-
 def wrapped(line: str) -> str:
-    # Names come from the log, and an escape sequence in one must not reach the terminal.
-    line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+    line = escaped(line)
     indent = "   " if line.startswith(" ") else ""
     return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)

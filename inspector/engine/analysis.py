@@ -13,7 +13,7 @@ from inspector.engine.verdict import Verdict
 
 
 class Analysis:
-    """`verdicts[i]` is about `calls[i]`, and ids within verdicts are such indexes."""
+    """`verdicts[i]` is about `calls[i]`, and ids within verdicts are such indexes. It is its own replay's `Archive`."""
 
     def __init__(self, calls: Iterable[Call], calibration: Calibration | None = None) -> None:
         """Calls are replayed by start time, then in the order given. `self.calls` has them in that order."""
@@ -31,7 +31,7 @@ class Analysis:
         return self.verdicts[call_id]
 
     def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
-        return {}
+        return {}  # It resumes no earlier replay.
 
     def prefix(self, call_id: int) -> Prefix:
         return Prefix(whole_call(self, self.verdicts[call_id]))

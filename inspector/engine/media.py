@@ -55,11 +55,12 @@ def read_pdf(data: str) -> Pdf | None:
     try:
         pages = PdfReader(BytesIO(binascii.a2b_base64(data))).pages
         count = len(pages)
-        picked = [
-            pages[index]
-            for index in sorted({count * (2 * n + 1) // (2 * _SAMPLED_PAGES) for n in range(_SAMPLED_PAGES)})
-        ]
-        light = [page for page in picked if (c := page.get_contents()) is None or len(c.get_data()) <= _MOST_PAGE_BYTES]
-        return Pdf(count, [page.extract_text() for page in light])
+        middles = {count * (2 * stretch + 1) // (2 * _SAMPLED_PAGES) for stretch in range(_SAMPLED_PAGES)}
+        sample = []
+        for index in sorted(middles):
+            contents = pages[index].get_contents()
+            if contents is None or len(contents.get_data()) <= _MOST_PAGE_BYTES:
+                sample.append(pages[index].extract_text())
+        return Pdf(count, sample)
     except Exception:  # Damaged files raise errors of many kinds.
         return None

@@ -44,14 +44,14 @@ def totals(verdicts: list[Verdict]) -> Json:
     }
 
 
+def read_share(verdicts: Iterable[Verdict]) -> float:
+    """The share of input tokens that was read from the cache."""
+    usages = [verdict.billed for verdict in verdicts]
+    return sum(usage.read for usage in usages) / (sum(usage.prompt for usage in usages) or 1)
+
+
 def call_json(call: Call, verdict: Verdict, conversation: str) -> Json:
     state = in_force(call.request, call.model) if call.request and verdict.predicted else None
-    problems = {
-        severity: [
-            {"code": p.code, "path": p.path, "message": p.message} for p in verdict.problems if p.severity == severity
-        ]
-        for severity in ("error", "warning")
-    }
     return {
         "source": call.source._asdict(),
         "conversation": conversation,
@@ -65,13 +65,13 @@ def call_json(call: Call, verdict: Verdict, conversation: str) -> Json:
         "assumptions": list(verdict.assumptions),
         "diagnostics": call.reply.get("diagnostics"),
         "paid_again": verdict.paid_again,
-        "cost_usd": _money(verdict.cost),
-        "avoidable_usd": _money(verdict.net_avoidable),
+        "cost_usd": json_dollars(verdict.cost),
+        "avoidable_usd": json_dollars(verdict.net_avoidable),
         "effort": state.effort if state else None,
         "tools_offered": state.tools_offered if state else [],
         "lost": sorted(call.lost),
-        "errors": problems["error"],
-        "warnings": problems["warning"],
+        "errors": _problems(verdict, "error"),
+        "warnings": _problems(verdict, "warning"),
     }
 
 
@@ -83,7 +83,7 @@ def finding_json(finding: Finding) -> Json:
         "calls": finding.calls,
         "conversations": finding.conversations,
         "paid_again": finding.paid_again,
-        "avoidable_usd": _money(finding.avoidable),
+        "avoidable_usd": json_dollars(finding.avoidable),
         "estimated": finding.estimated,
         "volatile": finding.volatile,
         "varies_by": finding.varies_by,
@@ -93,9 +93,14 @@ def finding_json(finding: Finding) -> Json:
     }
 
 
+def _problems(verdict: Verdict, severity: str) -> list[Json]:
+    problems = (problem for problem in verdict.problems if problem.severity == severity)
+    return [{"code": problem.code, "path": problem.path, "message": problem.message} for problem in problems]
+
+
 def _usage(usage: Usage) -> Json:
     return {"uncached": usage.uncached, "read": usage.read, "written": usage.written}
 
 
-def _money(amount: Decimal | None) -> float | None:
+def json_dollars(amount: Decimal | None) -> float | None:
     return None if amount is None else float(amount)

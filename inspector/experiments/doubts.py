@@ -31,4 +31,5 @@ def doubts(calls: list[Call]) -> Iterator[str]:
 def _has_masks(call: Call) -> bool:
     request = call.request
     parts = (*request.tools, *request.system, *request.messages) if request else ()
-    return any(b"[masked:" in data for data in (dumps(call.settings), *(b.data for p in parts for b in p.blocks)))
+    texts = [dumps(call.settings), *(block.data for part in parts for block in part.blocks)]
+    return any(b"[masked:" in text for text in texts)

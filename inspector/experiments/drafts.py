@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import accumulate
 
 from django.db import transaction
 
@@ -86,7 +87,9 @@ class Draft:
 
     @cached_property
     def calls(self) -> list[Call]:
-        return [_stages(self.originals.calls[0], self.edits if self.variant.all_along else [])[-1], self.call]
+        """The call that warms the cache, and the edited one."""
+        warming = self.originals.calls[0]
+        return [_stages(warming, self.edits)[-1] if self.variant.all_along else warming, self.call]
 
     @cached_property
     def prediction(self) -> Analysis:
@@ -130,7 +133,4 @@ def refusal_of(problem: Problem) -> str:
 
 
 def _stages(call: Call, edits: Sequence[Edit]) -> list[Call]:
-    stages = [call]
-    for edit in edits:
-        stages.append(edit.apply(stages[-1]))
-    return stages
+    return list(accumulate(edits, lambda edited, edit: edit.apply(edited), initial=call))

@@ -11,6 +11,7 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.findings import findings
 from inspector.engine.fixes import Fix, Saving, offer
 from inspector.engine.fixes.bill import bill
+from inspector.engine.report import read_share
 from inspector.engine.validation import Problem
 from inspector.engine.verdict import Verdict
 
@@ -47,8 +48,7 @@ class Outcome(Struct, frozen=True):
 
     @property
     def read_share(self) -> float:
-        prompt = sum(verdict.billed.prompt for verdict in self.verdicts)
-        return sum(verdict.billed.read for verdict in self.verdicts) / prompt if prompt else 0.0
+        return read_share(self.verdicts)
 
 
 def remaining_in(simulation: Analysis) -> list[Remaining]:

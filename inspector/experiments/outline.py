@@ -16,6 +16,7 @@ from inspector.experiments.drafts import Draft
 
 UNFOLDED = 60  # The most rows that are shown unasked, or for one click on a fold.
 _SHORTEST_FOLD = 4
+_SYSTEM_SHOWN = 8
 _LAST_SHOWN = 4
 
 
@@ -92,7 +93,7 @@ class Outline:
         yield from (self.orders[path] for path in paths if path in self.orders)
         yield from range(len(self._blocks))[-_LAST_SHOWN:]
         for order, (place, block) in enumerate(self._blocks):
-            is_head = place.section == "system" and place.position < 8
+            is_head = place.section == "system" and place.position < _SYSTEM_SHOWN
             if is_head or block.data not in self._logged or self._is_marked(place):
                 yield order
 

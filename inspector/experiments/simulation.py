@@ -7,6 +7,7 @@ from django.db import transaction
 
 from inspector.conversations.store import Store
 from inspector.engine.analysis import Analysis
+from inspector.engine.call import Call
 from inspector.engine.fixes import saving
 from inspector.engine.fixes.bill import bill
 from inspector.engine.layout_search import LayoutOption, layout_options
@@ -60,12 +61,14 @@ def _copy(experiment: Experiment) -> Copy:
 
 
 def _as_logged(originals: Originals) -> Outcome:
-    whole = [
-        i for i, call in enumerate(originals.calls) if call.request and not (call.request.continues or call.failed)
-    ]
+    whole = [index for index, call in enumerate(originals.calls) if _is_sendable(call)]
     verdicts = originals.simulated.verdicts
     titles = {first: title_of(originals.calls[first]) for first in sorted({one.conversation for one in verdicts})}
     return Outcome(verdicts, outcomes.remaining_in(originals.simulated), sendable=whole, titles=titles)
+
+
+def _is_sendable(call: Call) -> bool:
+    return call.request is not None and not (call.request.continues or call.failed)
 
 
 def _replay(originals: Originals, its_steps: Sequence[Step], report: Report) -> tuple[Analysis, list[StepResult]]:

@@ -13,7 +13,7 @@ _RECENT_EXPERIMENTS = 10
 
 
 def destinations(draft: Draft) -> dict[str, str]:
-    """Where the edits can go, as a key and its name."""
+    """Where the edits can go, as a key and its name. A key is a scope, or `EXPERIMENT:VARIANT` by their ids."""
     found = {}
     if verdict := _verdict(draft):
         found["conversation"] = "This conversation"

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
-from inspector.conversations.models import Conversation
 from inspector.conversations.store import REPLAY_ORDER, Store
 from inspector.engine.edits import EditError
 from inspector.engine.findings import findings
@@ -82,11 +81,10 @@ def start(
 
 
 def _latest(project: Project, wanted: set[int] | None) -> tuple[list[int], int]:
+    """The conversations that fit, and how many calls the others have."""
     chosen: list[int] = []
     taken = left_out = 0
-    for pk, calls in (
-        Conversation.objects.filter(project=project).order_by("-started", "-pk").values_list("pk", "calls")
-    ):
+    for pk, calls in project.conversations.order_by("-started", "-pk").values_list("pk", "calls"):
         if wanted is not None and pk not in wanted:
             continue
         if chosen and (left_out or taken + calls > MOST_CALLS):
@@ -99,7 +97,7 @@ def _latest(project: Project, wanted: set[int] | None) -> tuple[list[int], int]:
 
 @transaction.atomic
 def add_variant(experiment: Experiment, its_steps: Sequence[Step]) -> Variant:
-    Experiment.objects.select_for_update().filter(pk=experiment.pk).exists()
+    Experiment.objects.select_for_update().filter(pk=experiment.pk).exists()  # A lock, so that names stay unique.
     taken = set(experiment.variants.values_list("name", flat=True))
     if not (name := next((name for name in VARIANT_NAMES if name not in taken), "")):
         raise EditError("An experiment holds at most three variants. Remove one first.")

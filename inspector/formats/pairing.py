@@ -77,6 +77,7 @@ def paired(entries: list[Entry]) -> Iterator[Outcome]:
     halves = [entry for entry in entries if entry.is_request or entry.is_response]
     answers = _by_id(halves)
     joined = {*answers, *answers.values()}
+    # The names of the ids that have joined a pair, and so tell calls apart.
     telling = {name for sent, got in answers.items() for name, _ in sent.ids.items() & got.ids.items()}
     by_order, unclear = _by_order([half for half in halves if half not in joined], telling)
     answers |= by_order
@@ -104,6 +105,7 @@ def _by_id(halves: list[Entry]) -> dict[Entry, Entry]:
 
 
 def _by_order(halves: list[Entry], telling: set[str]) -> tuple[dict[Entry, Entry], set[Entry]]:
+    """Each request's response, and the responses that could answer more than one."""
     if not halves:
         return {}, set()
     first, last = halves[0], halves[-1]

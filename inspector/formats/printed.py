@@ -42,9 +42,11 @@ def _values(chunks: Iterator[bytes]) -> Iterator[tuple[int, str, str]]:
             held = []
         if not held:
             if not (start := _START.search(line, 0, 300)):
-                yield from [(number, "", "")] if line.strip() else ()
+                if line.strip():
+                    yield number, "", ""
                 continue
-            first, prefix, line, depth, size = number, line[: start.start()], line[start.start() :], 0, 0
+            first, depth, size = number, 0, 0
+            prefix, line = line[: start.start()], line[start.start() :]
         held.append(line)
         limits.RECORD.check(size := size + len(line))
         bare = _STRING.sub("", line)

@@ -8,6 +8,7 @@ from typing import Any
 
 from inspector.formats.limits import LimitPassed, parse
 
+# `|(?!)` never matches. Without it, early releases of Python 3.11 match too much in a group that ends in `*+`.
 STRING = r"""(?:'(?:[^'\\]++|\\.|(?!))*+'|"(?:[^"\\]++|\\.|(?!))*+")"""
 _TOKEN = re.compile(
     rf"(?P<text>b?{STRING}(?:\s+{STRING})*)"  # pprint breaks a long string into several.

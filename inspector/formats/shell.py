@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+# For `|(?!)`, see `python_repr.STRING`.
 _PIECE = re.compile(
     rb"""(?P<space>[ \t]++|\\[ \t]*+\n(?:[ \t]*+\n)*+)"""
     rb"""|(?P<substitution>"\$\(cat[ \t]*+)?<<-?[ \t]*+['"\\]?(?P<delimiter>\w++)['"]?"""

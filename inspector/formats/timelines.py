@@ -15,7 +15,7 @@ _FILE_NAME = re.compile(r"[^/\\]*$")
 
 
 def name_of(first_calls: list[Call], repeat: int = 0) -> str:
-    """Its first calls name a timeline, because they outlast renaming and growth."""
+    """Its first calls name a timeline, because they outlast renaming and growth. `repeat` tells equal starts apart."""
     return digest(b"".join(map(content_digest, first_calls)) + bytes(repeat))[:8].hex()
 
 

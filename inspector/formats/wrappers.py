@@ -133,7 +133,8 @@ def _response(record: Json, fields: Json) -> tuple[Any, Json]:
     if isinstance(given, str) and "input_tokens" in given:
         raise ValueError("The response is cut off, or is neither JSON nor a Python repr.")
     around = names(given)
-    return None if around.keys() & {"body", "status", "statuscode"} else record.get("response"), around
+    is_wrapper = not around.keys().isdisjoint(("body", "status", "statuscode"))
+    return (None if is_wrapper else record.get("response")), around
 
 
 def _with_api_usage(response: Any) -> Any:

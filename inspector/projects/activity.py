@@ -17,10 +17,11 @@ class ActivityKind(StrEnum):
     TOKENS = "Tokens"
 
 
-def record_activity(project: Project, actor: User | None, kind: ActivityKind, summary: str, url: str = "") -> Activity:
-    """Add a line, such as "Deleted the upload a.har". It is kept for ever, so it must not quote a prompt.
+def name_of(user: User | None) -> str:
+    """As a row keeps it to outlive the account. Empty for a command, or for someone working alone."""
+    return user.get_username() if user else ""
 
-    There is no actor for a command, or for someone working alone.
-    """
-    name = actor.get_username() if actor else ""
-    return project.activities.create(actor=name, kind=kind, summary=storable(summary), url=url)
+
+def record_activity(project: Project, actor: User | None, kind: ActivityKind, summary: str, url: str = "") -> Activity:
+    """Add a line, such as "Deleted the upload a.har". It is kept for ever, so it must not quote a prompt."""
+    return project.activities.create(actor=name_of(actor), kind=kind, summary=storable(summary), url=url)

@@ -50,8 +50,9 @@ def _exchange(request: HttpRequest, project: Project, api_path: str, ending: Exi
     size = int(request.META.get("CONTENT_LENGTH") or 0)
     is_recorded = request.method == "POST" and api_path == "v1/messages" and size <= limits.RECORD.most
     body = request.read() if is_recorded else b""
+    content = iter(partial(request.read, 2**16), b"") if size and not body else body  # Streamed, unless it is kept.
     try:
-        outgoing = _outgoing(request, api_path, body or (iter(partial(request.read, 2**16), b"") if size else b""))
+        outgoing = _outgoing(request, api_path, content)
     except httpx2.InvalidURL:
         return _error(400, "invalid_request_error", "the query string is not valid in a URL.")
     recording = Recording(project.slug, str(outgoing.url), request.headers, body, keeps_answer=is_recorded)

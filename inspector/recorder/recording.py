@@ -67,8 +67,9 @@ class Recording:
         )
         call = builder.from_exchange(exchange)
         # A caller may hang up on the last event, and then nothing is missing.
-        is_cut = call is not None and not self._is_whole and not call.reply.get("stop_reason")
-        return replace(call, cut_short=True) if call and is_cut else call
+        if call and not self._is_whole and not call.reply.get("stop_reason"):
+            return replace(call, cut_short=True)
+        return call
 
     def _elapsed_ms(self) -> int:
         return round((time.monotonic() - self._start) * 1000)

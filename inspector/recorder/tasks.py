@@ -21,6 +21,7 @@ from inspector.recorder import spool
 KIND = "record"
 SOURCE = "recorder"
 _CALLS_A_COMMIT = 50
+_MOST_SKIPPED_LISTED = 200
 
 
 @transaction.atomic
@@ -64,6 +65,7 @@ def _unpacked(upload: Upload, ids: list[int], builder: CallBuilder) -> Iterator[
             if call := spool.unpack(bytes(row.packed), Source(SOURCE, row.pk), builder):
                 yield call
         except ValueError as error:
+            latest = {"file": SOURCE, "line": row.pk, "reason": str(error)}
             upload.skipped_count += 1
-            upload.skipped = [*upload.skipped[:199], {"file": SOURCE, "line": row.pk, "reason": str(error)}]
+            upload.skipped = [*upload.skipped[: _MOST_SKIPPED_LISTED - 1], latest]
             upload.save(update_fields=["skipped_count", "skipped"])

@@ -1,7 +1,6 @@
 """What a revision holds. It is stored as JSON and outlives releases, so fields are only ever added."""
 
 from collections import Counter
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import TypeVar
 
@@ -12,18 +11,11 @@ from inspector.conversations.records import compress, decompress
 from inspector.engine.fixes import Saving
 from inspector.engine.jsondata import dumps, loads
 from inspector.engine.layouts.prompt import PromptLayout
+from inspector.engine.report import read_share
 from inspector.engine.validation import Problem
 from inspector.engine.verdict import Verdict
 
 T = TypeVar("T")
-
-
-class ReviewError(Exception):
-    """The message says what cannot be done and why, in words fit for the page."""
-
-
-class ConflictError(ReviewError):
-    """Someone else got there first."""
 
 
 class Proof(Struct, frozen=True):
@@ -75,12 +67,7 @@ def figures_of(before: list[Verdict], after: list[Verdict], saving: Saving) -> F
         first = brought | first
         calls.update(brought.keys())
     refusals = sorted((Refusal(first[code], n) for code, n in calls.items()), key=lambda one: one.problem.severity)
-    return Figures(len(before), saving, (_read_share(before), _read_share(after)), tuple(refusals))
-
-
-def _read_share(verdicts: Iterable[Verdict]) -> float:
-    usages = [verdict.billed for verdict in verdicts]
-    return sum(usage.read for usage in usages) / (sum(usage.prompt for usage in usages) or 1)
+    return Figures(len(before), saving, (read_share(before), read_share(after)), tuple(refusals))
 
 
 def encode(value: Struct) -> bytes:

@@ -10,7 +10,7 @@ from inspector.engine.layouts.pasted import as_request
 from inspector.engine.layouts.prompt import PromptLayout
 from inspector.formats.masking import mask_label
 from inspector.projects.models import Project
-from inspector.reviews.content import ReviewError
+from inspector.reviews.errors import ReviewError
 from inspector.reviews.models import LayoutVersion
 from inspector.reviews.proposals import Proposal, from_paste, from_versions
 

@@ -1,7 +1,7 @@
 """Turn a variant of an experiment into what a revision holds, with the simulation and the proof that it already has."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspector.engine.call import Call
@@ -18,13 +18,15 @@ from inspector.experiments.models import Experiment, Variant
 from inspector.experiments.proposals import proofs_of
 from inspector.experiments.sides import NOT_READY, calls_after, calls_before
 from inspector.experiments.variants import steps_of
-from inspector.reviews.content import Content, Proof, ReviewError, figures_of
+from inspector.reviews.content import Content, Proof, figures_of
+from inspector.reviews.errors import ReviewError
 from inspector.reviews.proposals import Proposal
 from inspector.reviews.rows import summary_of
 
 _MOST_PROOFS = 5
 _SAMPLE_CALLS = 200
 _OF_THE_LAYOUT = ("model", "tools", "system", "cache_control")
+_OTHER_LAYOUTS = "The calls have other layouts too. The diff shows the commonest change, and the cost covers them all."
 
 
 @dataclass
@@ -32,18 +34,12 @@ class _Side:
     calls: list[Call]
     verdicts: list[Verdict]
 
-    def call(self, call_id: int) -> Call:
-        return self.calls[call_id]
-
-    def verdict(self, call_id: int) -> Verdict:
-        return self.verdicts[call_id]
-
-    def latest(self, keys: Sequence[int]) -> Mapping[int, Verdict]:
-        return {}
+    def look_up(self, index: int) -> tuple[Call, Verdict]:
+        return self.calls[index], self.verdicts[index]
 
     def versions(self, sample: list[int]) -> dict[int, Version]:
         """By call."""
-        kinds = survey(((self.calls[index], self.verdicts[index]) for index in sample), self)
+        kinds = survey(map(self.look_up, sample), self.look_up)
         return {call: version for versions in kinds for version in versions for call in version.calls}
 
 
@@ -57,7 +53,6 @@ def from_variant(variant: Variant) -> Proposal:
         raise ReviewError(str(error)) from None
     sample = _sample(old, new)
     before, after, others = _changed_versions(old, new, sample)
-    notes = ["The calls have other layouts too. The diff shows the commonest change, and the cost covers them all."]
     content = Content(
         before.layout,
         after.layout,
@@ -65,7 +60,7 @@ def from_variant(variant: Variant) -> Proposal:
         experiment.get_absolute_url(),
         steps=tuple(step.label for step in steps),
         proofs=tuple(_proofs(variant)),
-        notes=tuple(notes * others),
+        notes=(_OTHER_LAYOUTS,) if others else (),
         goes_beyond=any(_beyond_the_layout(old.calls[n]) != _beyond_the_layout(new.calls[n]) for n in sample),
     )
     return Proposal(content, experiment.call_ids, experiment.call_ids, figures_of(old.verdicts, new.verdicts, money))

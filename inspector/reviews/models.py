@@ -1,4 +1,4 @@
-"""An author is null for what was written alone, until the first account adopts it."""
+"""Layouts, reviews and comments. An author is null for what was written alone, until the first account adopts it."""
 
 from functools import cached_property
 

@@ -12,7 +12,8 @@ from inspector.engine.layouts.survey import sized
 from inspector.engine.validation import validate
 from inspector.formats.reading import LogFile, Skipped, read_logs
 from inspector.projects.models import Project
-from inspector.reviews.content import Content, Figures, ReviewError
+from inspector.reviews.content import Content, Figures
+from inspector.reviews.errors import ReviewError
 from inspector.reviews.models import LayoutVersion, Revision, Survey
 from inspector.reviews.rows import summary_of
 

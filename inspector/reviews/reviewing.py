@@ -12,7 +12,8 @@ from inspector.engine.layouts.baseline import Baseline, baseline_of
 from inspector.jobs.lifecycle import enqueue
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.models import Project
-from inspector.reviews.content import ConflictError, ReviewError, encode
+from inspector.reviews.content import encode
+from inspector.reviews.errors import ConflictError, ReviewError
 from inspector.reviews.models import Comment, Decision, Estimate, Review, Revision
 from inspector.reviews.proposals import Proposal
 from inspector.reviews.rows import anchors_for
@@ -55,9 +56,8 @@ def revise(review: Review, author: User | None, proposal: Proposal, seen: int) -
     if proposal.figures:
         Estimate.objects.create(revision=revision, stored_figures=encode(proposal.figures))
     else:
-        Estimate.objects.create(
-            revision=revision, job=enqueue(review.project, "estimate") if proposal.call_ids else None
-        )
+        job = enqueue(review.project, "estimate") if proposal.call_ids else None
+        Estimate.objects.create(revision=revision, job=job)
     review.latest, review.state = revision.number, Review.State.OPEN
     review.save()
     return revision

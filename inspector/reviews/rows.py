@@ -50,15 +50,25 @@ class Row:
 
 def rows_between(before: PromptLayout | None, after: PromptLayout) -> list[Row]:
     old = before or PromptLayout(after.model)
-    rows = [Row(MODEL, MODEL, after.model, ["changed"] * (old.model != after.model), values=(old.model, after.model))]
+    rows = [_value_row(MODEL, MODEL, old.model, after.model, "changed")]
+    if old.shuffled != after.shuffled:
+        rows.append(_value_row("order", "tools", _tool_order(old), _tool_order(after), "order changed"))
     for pair in pairs_of(old, after):
         key = pair.item.path if pair.after else f"removed {pair.item.path}"
         rows.append(Row(key, pair.item.path, pair.item.label, pair.changes, pair))
-    if old.shuffled != after.shuffled:
-        orders = ("The order of the tools varies", "The tools have one fixed order")[:: 1 if old.shuffled else -1]
-        rows.insert(1, Row("order", "tools", orders[1], ["order changed"], values=(orders[0], orders[1])))
-    was, now = (f"Breakpoint: {one.history}" if one.history else "No breakpoint" for one in (old, after))
-    return [*rows, Row(HISTORY, HISTORY, now, ["breakpoint changed"] * (was != now), values=(was, now))]
+    return [*rows, _value_row(HISTORY, HISTORY, _history(old), _history(after), "breakpoint changed")]
+
+
+def _value_row(key: str, path: str, was: str, now: str, change: str) -> Row:
+    return Row(key, path, now, [change] if was != now else [], values=(was, now))
+
+
+def _tool_order(layout: PromptLayout) -> str:
+    return "The order of the tools varies" if layout.shuffled else "The tools have one fixed order"
+
+
+def _history(layout: PromptLayout) -> str:
+    return f"Breakpoint: {layout.history}" if layout.history else "No breakpoint"
 
 
 def rows_of(content: Content) -> list[Row]:

@@ -35,13 +35,12 @@ class Sheet:
 
     @property
     def runs(self) -> list[Run]:
-        """Rows without a change or a comment are folded where there are many."""
+        """Tools without a change or a comment are folded where there are many."""
         by_anchor = defaultdict(list)
         for discussion in self.discussions:
             by_anchor[discussion.thread.anchor].append(discussion)
         rows = [(row, by_anchor[row.anchor]) for row in self.rows]
-        quiet = groupby(rows, lambda one: one[0].path.startswith("tools[") and not (one[0].changes or one[1]))
-        runs = [(is_quiet, list(run)) for is_quiet, run in quiet]
+        runs = [(is_quiet, list(run)) for is_quiet, run in groupby(rows, lambda pair: _is_quiet_tool(*pair))]
         return [Run(is_quiet and len(run) > _LONGEST_OPEN_RUN, run) for is_quiet, run in runs]
 
     @property
@@ -76,3 +75,7 @@ class Sheet:
     @property
     def numbers(self) -> range:
         return range(1, self.review.latest + 1)
+
+
+def _is_quiet_tool(row: Row, its_discussions: list[Discussion]) -> bool:
+    return row.path.startswith("tools[") and not (row.changes or its_discussions)

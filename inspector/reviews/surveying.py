@@ -9,13 +9,11 @@ from django.db.models import Max
 from inspector.conversations.analysing import current_version
 from inspector.conversations.models import Sighting
 from inspector.conversations.store import IDS_A_QUERY, Store, batches
-from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.jsondata import printable
 from inspector.engine.layouts.passages import passages_of, shape_of
 from inspector.engine.layouts.prompt import PromptLayout
 from inspector.engine.layouts.survey import Version, survey
-from inspector.engine.layouts.trial import breakpoint_savings
 from inspector.engine.readable import one_line
 from inspector.engine.verdict import Verdict
 from inspector.jobs.lifecycle import enqueue
@@ -28,13 +26,15 @@ from inspector.reviews.rows import summary_of
 
 MOST_KINDS = 50
 MOST_VERSIONS = 50  # Of one kind.
-SAVINGS_CALLS = 500
 # Raise this when a change to the survey alters its results.
 _VERSION = 3
 
 
 def stamp_of(project: Project) -> str:
-    """A record that is merged into a known call can bring its body, so records count as well as calls."""
+    """Changes whenever a survey could find something else.
+
+    A record that is merged into a known call can bring its body, so records count as well as calls.
+    """
     records = Sighting.objects.filter(project=project).aggregate(last=Max("pk"))
     return f"{_VERSION} {current_version()} {Store(project).verdict_rows().count()} {records['last']}"
 
@@ -52,8 +52,9 @@ def refresh(project: Project, *, start: bool = True) -> Survey:
 def run_survey(job: Job) -> None:
     project = job.project
     with project_lock(project, waiting=lambda: job.report(0, 0, "Waiting for an import")):
-        stamp, store, starts = stamp_of(project), Store(project), dict[int, float | None]()
-        kinds = list(survey(_calls(store, job, starts), store))
+        stamp, store = stamp_of(project), Store(project)
+        starts: dict[int, float | None] = {}  # By call, noted as each is read.
+        kinds = list(survey(_calls(store, job, starts), lambda call_id: (store.call(call_id), store.verdict(call_id))))
         rows = [row for versions in kinds[:MOST_KINDS] for row in _rows(project, versions, starts)]
         left_out = sum(len(version.calls) for versions in kinds for version in versions) - sum(r.calls for r in rows)
         with transaction.atomic():
@@ -127,21 +128,3 @@ def version_of(project: Project, call_id: int) -> LayoutVersion | None:
         return found
     first = next((pk for pk, call_ids in versions.values_list("pk", "call_ids") if call_id in call_ids), None)
     return versions.filter(pk=first).first() if first else None
-
-
-def ask_for_savings(version: LayoutVersion) -> None:
-    if version.stored_savings is None and not (version.job and version.job.is_active):
-        with transaction.atomic():
-            version.job = enqueue(version.project, "breakpoint-savings")
-            LayoutVersion.objects.filter(pk=version.pk).update(job=version.job)
-
-
-def run_savings(job: Job) -> None:
-    if version := LayoutVersion.objects.filter(job=job).first():
-        job.report(0, 0, "Replaying without each breakpoint")
-        savings = breakpoint_savings(analysis_of(job.project, version.call_ids[-SAVINGS_CALLS:]), version.layout)
-        LayoutVersion.objects.filter(job=job).update(stored_savings=encode(savings))
-
-
-def analysis_of(project: Project, call_ids: list[int]) -> Analysis:
-    return Analysis(call for _, call in Store(project).calls(call_ids))

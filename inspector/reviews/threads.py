@@ -6,14 +6,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
-from inspector.reviews.content import ConflictError
+from inspector.projects.activity import name_of
+from inspector.reviews.errors import ConflictError
 from inspector.reviews.models import Comment, Thread
 
 
 class Discussion(NamedTuple):
     thread: Thread
     comments: list[Comment]
-    revision: int | None  # The number of the one that it was started on.
+    revision: int | None  # The number of the revision that it was started on.
 
 
 def discussions(**thread_filters: Any) -> list[Discussion]:
@@ -33,7 +34,7 @@ def start_thread(author: User | None, text: str, **place: Any) -> Thread:
 
 
 def resolve(thread: Thread, user: User | None, *, resolved: bool) -> None:
-    name = user.get_username() if user and resolved else ""
+    name = name_of(user) if resolved else ""
     Thread.objects.filter(pk=thread.pk).update(resolved=resolved, resolved_by=name)
 
 

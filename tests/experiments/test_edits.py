@@ -8,9 +8,10 @@ from inspector.engine.edits import EditError, mid_conversation, sendable
 from inspector.engine.edits.blocks import DropThinking, MoveBlock, RemoveBlock, SetBreakpoint
 from inspector.engine.edits.body import ReplaceBody, SetBetas
 from inspector.engine.edits.derive import edits_between, setting_edit, text_edit
+from inspector.engine.edits.merging import merged
 from inspector.engine.edits.rows import place_at
 from inspector.engine.edits.targets import Target
-from inspector.engine.edits.text import as_typed, merged, shown
+from inspector.engine.edits.text import as_typed, shown
 from inspector.engine.in_force import in_force
 from inspector.engine.jsondata import dumps
 from inspector.engine.prefix import Prefix

@@ -5,9 +5,20 @@ import pytest
 from inspector.engine.call import Loss
 from inspector.engine.layouts.baseline import BaselineError, baseline_of, read_baseline
 from inspector.engine.layouts.drift import check
-from inspector.engine.layouts.survey import survey_of
 from tests.engine.bodies import HOUR, MARK, text
-from tests.layouts.traffic import POLICY, TONE, TOOLS, analysis, body, chats, described, layout, title_call, with_clock
+from tests.layouts.traffic import (
+    POLICY,
+    TONE,
+    TOOLS,
+    analysis,
+    body,
+    chats,
+    described,
+    layout,
+    survey_of,
+    title_call,
+    with_clock,
+)
 
 FIRST_FORMAT = Path(__file__).with_name("baseline-1.json")
 

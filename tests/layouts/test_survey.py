@@ -2,9 +2,19 @@ from itertools import permutations
 
 import pytest
 
-from inspector.engine.layouts.survey import survey_of
 from tests.engine.bodies import HOUR
-from tests.layouts.traffic import POLICY, TONE, TOOLS, analysis, chats, described, layout, title_call, with_clock
+from tests.layouts.traffic import (
+    POLICY,
+    TONE,
+    TOOLS,
+    analysis,
+    chats,
+    described,
+    layout,
+    survey_of,
+    title_call,
+    with_clock,
+)
 
 NAMES = ["Ada", "Grace", "Linus", "Edsger", "Barbara", "Ken", "Radia", "Alan"]
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call, Source
-from inspector.engine.layouts.survey import survey_of
+from inspector.engine.layouts.survey import survey
 from inspector.engine.request import Request
 from tests.engine.bodies import MARK, MODEL, assistant, text, tool, user
 
@@ -58,6 +58,11 @@ def analysis(bodies, **fields):
         Call(Request.from_json(one), started=_time(number), source=Source("a.jsonl", number + 1), **fields)
         for number, one in enumerate(bodies)
     )
+
+
+def survey_of(analysis):
+    calls = list(zip(analysis.calls, analysis.verdicts, strict=True))
+    return list(survey(calls, calls.__getitem__))
 
 
 def layout(bodies):

@@ -3,9 +3,10 @@
 from typing import Any
 
 from inspector.engine.edits.edit import BaseEdit
+from inspector.engine.edits.merging import merged
 from inspector.engine.edits.rows import Place, blocks_in, in_list_form, item_at, item_of, row, with_item, with_row
 from inspector.engine.edits.targets import Target
-from inspector.engine.edits.text import Field, merged, text_in
+from inspector.engine.edits.text import Field, text_in
 from inspector.engine.jsondata import as_dict, loads
 from inspector.engine.request import Part, Request, Section, Ttl, ttl_of
 from inspector.engine.tool_offer import tool_name
@@ -73,15 +74,13 @@ class InsertBlock(BaseEdit, frozen=True):
             return None
         if self.beside is None:
             place = Place(self.section, 0, 0)
-            return with_row(
-                request, place, [*row(request, place), item] if self.after else [item, *row(request, place)]
-            )
+            others = row(request, place)
+            return with_row(request, place, [*others, item] if self.after else [item, *others])
         if (found := self.beside.find(request)) is None:
             return None
         there = found.position + (1 if self.after else -1)
-        if there >= 0 and any(
-            old.blocks[0].key == item.blocks[0].key for old in row(request, found)[there : there + 1]
-        ):
+        others = row(request, found)
+        if 0 <= there < len(others) and others[there].blocks[0].key == item.blocks[0].key:
             return None
         return _inserted(request, found, item, self.after)
 
@@ -100,7 +99,8 @@ class MoveBlock(BaseEdit, frozen=True):
         if source is None or beside is None or source == beside:
             return None
         request = _inserted(request, beside, item_at(request, source), self.after)
-        if source[:2] == beside[:2] and beside.position < source.position:
+        in_one_row = (source.section, source.message) == (beside.section, beside.message)
+        if in_one_row and beside.position < source.position:
             source = source._replace(position=source.position + 1)
         return with_item(request, source)
 
@@ -118,7 +118,8 @@ class SetBreakpoint(BaseEdit, frozen=True):
     def at(request: Request, place: Place, ttl: Ttl | None) -> "SetBreakpoint":
         target: Target | int = Target.at(request, place)
         where, back = place.path, len(request.messages) - 1 - place.message
-        is_recent = place.section == "messages" and back < _MOVING_MARKERS and (place.message or not back)
+        opens_a_longer_history = place.message == 0 and back > 0
+        is_recent = place.section == "messages" and back < _MOVING_MARKERS and not opens_a_longer_history
         if is_recent and place.position == len(request.messages[place.message].blocks) - 1:
             target, where = back, f"the end of {('the last', 'the second last', 'the third last')[back]} message"
         return SetBreakpoint(target, ttl, label=f"{ttl} breakpoint on {where}" if ttl else f"No breakpoint on {where}")
@@ -140,9 +141,9 @@ class SetBreakpoint(BaseEdit, frozen=True):
             return self.target.find(request)
         index = len(request.messages) - 1 - self.target
         blocks = request.messages[index].blocks if index >= 0 else ()
-        return (
-            Place("messages", index, len(blocks) - 1) if blocks and (blocks[-1].takes_marker or not self.ttl) else None
-        )
+        if not blocks or (self.ttl and not blocks[-1].takes_marker):
+            return None
+        return Place("messages", index, len(blocks) - 1)
 
 
 def marker_of(item: Part) -> Any:

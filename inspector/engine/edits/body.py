@@ -8,6 +8,7 @@ from inspector.engine.call import Call
 from inspector.engine.edits.edit import BaseEdit
 from inspector.engine.edits.rows import Place, item_of, message_of, with_row
 from inspector.engine.edits.targets import Turn
+from inspector.engine.fixes.parts import betas_field
 from inspector.engine.jsondata import Json, as_dict, dumps, key_of, loads
 from inspector.engine.request import Request, Section
 
@@ -73,8 +74,12 @@ class SetSetting(BaseEdit, frozen=True):
 
 
 def _with_value(settings: Json, path: tuple[str, ...], json: str | None) -> Json:
-    name = path[0]
-    value: Any = _with_value(as_dict(settings.get(name)), path[1:], json) if path[1:] else json and loads(json)
+    """Removing a setting also removes the objects around it that it leaves empty."""
+    name, rest = path[0], path[1:]
+    if rest:
+        value: Any = _with_value(as_dict(settings.get(name)), rest, json)
+    else:
+        value = loads(json) if json else None
     if json is None and not value:
         return {other: kept for other, kept in settings.items() if other != name}
     return settings | {name: value}
@@ -113,9 +118,8 @@ def with_betas(call: Call, added: Iterable[str] = (), removed: Iterable[str] = (
     """Betas go where the call has them: in the body on Bedrock, and otherwise in the header."""
     betas = sorted((call.betas or frozenset()).union(added).difference(removed))
     headers = {name: value for name, value in call.headers.items() if name != "anthropic-beta"}
-    field = next((name for name in ("anthropic_beta", "betas") if name in call.settings), None)
-    if call.request and (field or call.platform == "bedrock_runtime"):
-        settings = call.settings | {field or "anthropic_beta": betas}
+    if call.request and (field := betas_field(call)):
+        settings = call.settings | {field: betas}
         return replace(call, headers=headers, request=replace(call.request, settings=settings))
     listed = {"anthropic-beta": ",".join(betas)} if betas else {}
     return replace(call, headers={"anthropic-version": DEFAULT_VERSION} | headers | listed)

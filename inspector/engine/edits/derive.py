@@ -1,7 +1,6 @@
 """Turn a request that was rewritten as JSON into the small edits that lead to it, so that they can apply elsewhere."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
@@ -105,8 +104,7 @@ def _message_edits(request: Request, wanted: Request) -> Iterator[Edit]:
     start = Prefix.similarity(old, new)
     end = Postfix.similarity(old[start:], new[start:])
     gone, come = request.messages[start : len(old) - end], wanted.messages[start : len(new) - end]
-    one, other = next(zip_longest(gone, come))
-    if one and other and one.blocks and other.blocks and _alike(one, other):
+    if gone and come and _differ_only_in_blocks(gone[0], come[0]):
         yield from _row_edits(request, wanted, Place("messages", start, 0))
     changes = [f"{verb} {counted(len(some), 'message')}" for verb, some in (("remove", gone), ("add", come)) if some]
     yield SpliceMessages(
@@ -117,8 +115,8 @@ def _message_edits(request: Request, wanted: Request) -> Iterator[Edit]:
     )
 
 
-def _alike(one: Part, other: Part) -> bool:
-    return one.fields | {"content": []} == other.fields | {"content": []}
+def _differ_only_in_blocks(one: Part, other: Part) -> bool:
+    return bool(one.blocks and other.blocks) and one.fields | {"content": []} == other.fields | {"content": []}
 
 
 def _text_of(part: Part) -> str:

@@ -1,10 +1,12 @@
 """Changes that keep the cache, because they are appended to a turn: instructions, user input, tools and effort."""
 
+from itertools import pairwise
+
 from inspector.engine.call import Call
 from inspector.engine.edits import Edit, EditError
 from inspector.engine.edits.blocks import InsertBlock
 from inspector.engine.edits.body import SpliceMessages
-from inspector.engine.edits.rows import Place
+from inspector.engine.edits.rows import Place, blocks_in
 from inspector.engine.edits.targets import Target, Turn
 from inspector.engine.jsondata import Json, as_text, dumps
 from inspector.engine.readable import one_line
@@ -24,8 +26,8 @@ _RELAYED = "The user sent this while you were working:\n\n"
 def turn_ends(request: Request) -> list[int]:
     """The last message of each user turn. Only there may a system message with content follow."""
     spoken = [(index, message.role) for index, message in enumerate(request.messages) if message.role != "system"]
-    following = [*(role for _, role in spoken[1:]), ""]
-    return [index for (index, role), after in zip(spoken, following, strict=False) if role == "user" != after]
+    pairs = pairwise([*spoken, (len(request.messages), "")])
+    return [index for (index, role), (_, next_role) in pairs if role == "user" and next_role != "user"]
 
 
 def supports(call: Call, feature: Feature) -> bool:
@@ -44,11 +46,8 @@ def add_instruction(call: Call, turn: int | None, text: str, *, this_turn_only: 
 def pass_on_user_input(call: Call, turn: int | None, text: str) -> list[Edit]:
     """After the latest tool result up to the given turn."""
     request, end = _request(call), _turn_end(call, turn)
-    results = [
-        i
-        for i, message in enumerate(request.messages[: end + 1])
-        if any(b.type == "tool_result" for b in message.blocks)
-    ]
+    blocks = blocks_in(request, ["messages"])
+    results = [place.message for place, block in blocks if block.type == "tool_result" and place.message <= end]
     if not results:
         raise EditError("There is no tool result to follow. Add the text to the user's message instead.")
     end = next(index for index in turn_ends(request) if index >= results[-1])

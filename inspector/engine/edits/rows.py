@@ -28,9 +28,10 @@ class Place(NamedTuple):
 
 def place_at(request: Request, path: str) -> Place:
     if found := _PATH.fullmatch(path):
-        section: Section = "messages" if found[3] else "tools" if found[1] == "tools" else "system"
-        place = Place(section, int(found[3] or 0), int(found[2] or found[4]))
-        if (not found[3] or place.message < len(request.messages)) and place.position < len(row(request, place)):
+        head, index, message, position = found.groups()
+        section: Section = "messages" if message else "tools" if head == "tools" else "system"
+        place = Place(section, int(message or 0), int(index or position))
+        if (not message or place.message < len(request.messages)) and place.position < len(row(request, place)):
             return place
     raise EditError("The request has no such block.")
 

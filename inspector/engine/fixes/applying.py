@@ -9,18 +9,18 @@ from inspector.engine.call import Call
 from inspector.engine.findings import findings
 from inspector.engine.fixes.bill import Bill, bill, simulated
 from inspector.engine.fixes.breakpoints import apply_layout, place_breakpoints
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.effort import set_effort_by_message
 from inspector.engine.fixes.fix import Fix, Fixed, Kind
 from inspector.engine.fixes.offers import fix_for, offer
 from inspector.engine.fixes.order import fix_order
+from inspector.engine.fixes.rewrite import Rewrite
 from inspector.engine.fixes.system import keep_system
 from inspector.engine.fixes.tools import declare_tools
 from inspector.engine.fixes.trim import trim_in_steps
 from inspector.engine.fixes.ttl import lengthen_ttl
 from inspector.engine.fixes.wording import describe
 
-_REWRITES: dict[Kind, Callable[[Draft], None]] = {
+_REWRITES: dict[Kind, Callable[[Rewrite], None]] = {
     "system": keep_system,
     "tools": declare_tools,
     "order": fix_order,
@@ -34,14 +34,14 @@ _HOURS = (Fix("ttl", through="system"), Fix("ttl"))
 
 
 def apply_fix(fix: Fix, analysis: Analysis) -> Fixed:
-    draft = Draft(analysis)
+    rewrite = Rewrite(analysis)
     if fix.kind == "layout":
-        apply_layout(draft, fix.marks)
+        apply_layout(rewrite, fix.marks)
     elif fix.kind == "ttl":
-        lengthen_ttl(draft, fix.through)
+        lengthen_ttl(rewrite, fix.through)
     else:
-        _REWRITES[fix.kind](draft)
-    return draft.finish(only_markers=fix.kind in ("breakpoints", "ttl", "layout"))
+        _REWRITES[fix.kind](rewrite)
+    return rewrite.finish(only_markers=fix.kind in ("breakpoints", "ttl", "layout"))
 
 
 class _Stage(NamedTuple):

@@ -3,11 +3,11 @@
 from inspector.engine.call import Loss
 from inspector.engine.catalog import catalog
 from inspector.engine.fixes.bill import simulated
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.fix import Layout, Place
 from inspector.engine.fixes.groups import applications_of
 from inspector.engine.fixes.parts import with_breakpoints
-from inspector.engine.fixes.places import Places, breakpoints_for, spots_of
+from inspector.engine.fixes.places import Places, breakpoints_for, own_breakpoints, spots_of
+from inspector.engine.fixes.rewrite import Rewrite
 from inspector.engine.prefix import Breakpoint, Prefix
 from inspector.engine.validation.breakpoints import MOST_BREAKPOINTS
 from inspector.engine.verdict import Cause
@@ -15,23 +15,23 @@ from inspector.engine.verdict import Cause
 CAUSES = (Cause.NO_BREAKPOINT, Cause.BREAKPOINT_ON_CHANGING_BLOCK, Cause.LOOKBACK_EXCEEDED)
 
 
-def place_breakpoints(draft: Draft) -> None:
+def place_breakpoints(rewrite: Rewrite) -> None:
     """Applications whose breakpoints work are left as they are."""
-    analysis = draft.analysis
-    verdicts, editable, places = simulated(analysis).verdicts, set(draft.editable(Loss.MARKERS)), Places(analysis)
+    analysis = rewrite.analysis
+    verdicts, editable, places = simulated(analysis).verdicts, set(rewrite.editable(Loss.MARKERS)), Places(analysis)
     for application in applications_of(analysis):
         if any(verdicts[index].cause in CAUSES for index in application):
             for index in editable.intersection(application):
                 prefix = analysis.prefix(index)
                 mended = _mended(prefix, places.of(index, prefix))
-                if mended != [Breakpoint(point.slot, point.ttl) for point in prefix.breakpoints]:
-                    draft.edit(index, with_breakpoints(prefix.request, spots_of(prefix, mended)))
+                if mended != own_breakpoints(prefix):
+                    rewrite.edit(index, with_breakpoints(prefix.request, spots_of(prefix, mended)))
 
 
 def _mended(prefix: Prefix, slots: dict[Place, int]) -> list[Breakpoint]:
     """The needed breakpoints, then as many of the call's own as still fit. One that moves keeps its TTL."""
     if "lasting" not in slots:
-        return [Breakpoint(point.slot, point.ttl) for point in prefix.breakpoints]
+        return own_breakpoints(prefix)
     last, previous = slots["lasting"], slots.get("previous")
     wanted = [last]
     if previous is not None and not prefix.reaches(last, previous):
@@ -45,9 +45,9 @@ def _mended(prefix: Prefix, slots: dict[Place, int]) -> list[Breakpoint]:
     return [Breakpoint(slot, "1h" if slot <= hour_to else "5m") for slot in sorted(chosen)]
 
 
-def apply_layout(draft: Draft, layout: Layout) -> None:
-    analysis, places = draft.analysis, Places(draft.analysis)
-    for index in draft.editable(Loss.MARKERS):
+def apply_layout(rewrite: Rewrite, layout: Layout) -> None:
+    analysis, places = rewrite.analysis, Places(rewrite.analysis)
+    for index in rewrite.editable(Loss.MARKERS):
         prefix = analysis.prefix(index)
         slots = places.of(index, prefix)
         points = breakpoints_for(layout, slots)
@@ -55,4 +55,4 @@ def apply_layout(draft: Draft, layout: Layout) -> None:
         if points and any(mark.place == "automatic" for mark in layout):
             # Where the platform has no top-level field, the same breakpoint is spelled out.
             automatic = points.pop().ttl if catalog().facts.platforms[prefix.call.platform].automatic_caching else None
-        draft.edit(index, with_breakpoints(prefix.request, spots_of(prefix, points), automatic))
+        rewrite.edit(index, with_breakpoints(prefix.request, spots_of(prefix, points), automatic))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from inspector.engine.call import Call, Loss
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.parts import message_of, with_setting
-from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines, steps
+from inspector.engine.fixes.rewrite import Rewrite
+from inspector.engine.fixes.steady import Topic, end_of_user_turn, has_feature, hold_steady, steady_lines
 from inspector.engine.in_force import effort_events, starting_effort
 from inspector.engine.jsondata import as_dict
 from inspector.engine.request import Part, Request
@@ -15,12 +15,11 @@ UNSUPPORTED = "This model has no per-message effort here. Hold effort steady for
 _MID_TURN = "Effort changed after a tool result, and a message can only change it at new user input."
 
 
-def set_effort_by_message(draft: Draft) -> None:
-    calls = draft.analysis.calls
-    reasons = {index: _untellable(calls[index], earlier, later) for index, earlier, later in steps(draft)}
-    for line in steady_lines(draft, (Loss.SETTINGS,), {index: why for index, why in reasons.items() if why}):
-        if len({starting_effort(draft.logged(index), calls[index].model) for index in line}) > 1:
-            hold_steady(draft, line, _Effort(calls[line[0]]))
+def set_effort_by_message(rewrite: Rewrite) -> None:
+    calls = rewrite.analysis.calls
+    for line in steady_lines(rewrite, Loss.SETTINGS, _untellable):
+        if len({starting_effort(rewrite.logged(index), calls[index].model) for index in line}) > 1:
+            hold_steady(rewrite, line, _Effort(calls[line[0]]))
 
 
 def _untellable(call: Call, earlier: Request, later: Request) -> str:
@@ -36,9 +35,7 @@ def _untellable(call: Call, earlier: Request, later: Request) -> str:
 def _last_input(messages: Sequence[Part]) -> int | None:
     """The end of the last user turn that has more than tool results."""
     turn = next((index for index in reversed(range(len(messages))) if messages[index].is_user_input), None)
-    while turn is not None and turn + 1 < len(messages) and messages[turn + 1].role == "user":
-        turn += 1
-    return turn
+    return None if turn is None else end_of_user_turn(messages, turn)
 
 
 class _Effort(Topic[str | None]):

@@ -6,6 +6,7 @@ from inspector.engine.cache import LIFETIME
 from inspector.engine.catalog import catalog
 from inspector.engine.fixes import breakpoints, effort, system, tools, trim
 from inspector.engine.fixes.fix import Fix
+from inspector.engine.fixes.rewrite import NO_BODY, ON_THE_SERVER
 from inspector.engine.fixes.wording import describe
 from inspector.engine.validation.support import INLINE_TOOLS, PER_MESSAGE_EFFORT, SYSTEM_MESSAGES, TOOL_REFERENCES
 from inspector.engine.verdict import Cause, How, Verdict
@@ -63,9 +64,9 @@ def _by_hand(reason: str) -> Offer:
 def _impossible(fix: Fix, verdict: Verdict) -> str:
     features, change = catalog().find(verdict.model).platforms_with, verdict.change
     if verdict.predicted is None:
-        return "The log has no request body to rewrite."
+        return NO_BODY
     if verdict.continues is not None:
-        return "A `thread` keeps its prompt on the server, where it cannot be rewritten."
+        return ON_THE_SERVER
     if change and change.how is How.BY_GATEWAY:
         return "The request is right. What has to change is the gateway."
     if fix.kind == "system" and not verdict.follows and change and change.how is not How.VOLATILE:

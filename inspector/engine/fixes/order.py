@@ -4,12 +4,12 @@ from functools import cache
 
 from inspector.engine.block import Block
 from inspector.engine.call import Loss
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.parts import marked_like, with_section
+from inspector.engine.fixes.rewrite import Rewrite
 from inspector.engine.request import Part
 
 
-def fix_order(draft: Draft) -> None:
+def fix_order(rewrite: Rewrite) -> None:
     spellings: dict[int, Block] = {}
     orders: dict[tuple[int, ...], list[Part]] = {}
 
@@ -28,9 +28,9 @@ def fix_order(draft: Draft) -> None:
         ordered = iter(marked_like([by_key[part.blocks[0].unordered_key] for part in first], loaded))
         return [part if part.blocks[0].is_deferred else next(ordered) for part in tools]
 
-    for index in draft.editable(Loss.TOOLS):
-        request = draft.logged(index)
-        if Loss.KEY_ORDER not in draft.analysis.calls[index].lost:
+    for index in rewrite.editable(Loss.TOOLS):
+        request = rewrite.logged(index)
+        if Loss.KEY_ORDER not in rewrite.analysis.calls[index].lost:
             for section in ("tools", "messages"):
                 request = with_section(request, section, list(map(respelled, request.section(section))))
-        draft.edit(index, with_section(request, "tools", reordered(request.tools)))
+        rewrite.edit(index, with_section(request, "tools", reordered(request.tools)))

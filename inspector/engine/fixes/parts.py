@@ -52,11 +52,16 @@ def with_betas(call: Call, betas: Iterable[str]) -> Call:
     missing = sorted(set(betas) - (call.betas or set()))
     if not (missing and call.request):
         return call
-    in_body = next((name for name in ("anthropic_beta", "betas") if name in call.settings), None)
-    if name := in_body or (call.platform == "bedrock_runtime" and "anthropic_beta"):
+    if name := betas_field(call):
         return replace(call, request=with_setting(call.request, name, [*as_list(call.settings.get(name)), *missing]))
     listed = ",".join(filter(None, [call.headers.get("anthropic-beta"), *missing]))
     return replace(call, headers=call.headers | {"anthropic-beta": listed})
+
+
+def betas_field(call: Call) -> str | None:
+    """The field of the body that lists a call's betas, as on Bedrock. None if they go in the header."""
+    usual = "anthropic_beta" if call.platform == "bedrock_runtime" else None
+    return next((name for name in ("anthropic_beta", "betas") if name in call.settings), usual)
 
 
 def cache_control(ttl: Ttl) -> Json:
@@ -102,6 +107,7 @@ def marked_like(parts: Sequence[Part], model: Sequence[Part]) -> list[Part]:
 
 @remembered
 def _variants(part: Part) -> dict[bytes, Part]:
+    """The marked copies of a part, which are kept on it so that calls share them."""
     return {}
 
 

@@ -6,6 +6,8 @@ A developer knows which blocks will come back and which are the same for everyon
 from collections import Counter
 from collections.abc import Sequence
 
+from rapidfuzz.distance import Prefix as CommonPrefix
+
 from inspector.engine.analysis import Analysis
 from inspector.engine.fixes.fix import Layout, Place
 from inspector.engine.fixes.groups import applications_of, parent_of
@@ -36,7 +38,9 @@ class Places:
                 count = _passing(self._requests[parent].messages, self._requests[index].messages)
                 passing[parent] = min(count, passing.get(parent, count))
         usual = Counter(passing[index] for index in application if index in passing).most_common(1)
-        for index in application if usual else ():
+        if not usual:
+            return
+        for index in application:
             parent = self._parents[index]
             passing.setdefault(index, usual[0][0] if parent is None else passing[parent])
 
@@ -76,25 +80,32 @@ def breakpoints_for(layout: Layout, slots: dict[Place, int]) -> list[Breakpoint]
     return [Breakpoint(slot, "1h" if slot <= hour_to else "5m") for slot in sorted({slot for slot, _ in asked})]
 
 
+def own_breakpoints(prefix: Prefix) -> list[Breakpoint]:
+    """Only their slots and TTLs, to be compared with those that a rule gives."""
+    return [Breakpoint(point.slot, point.ttl) for point in prefix.breakpoints]
+
+
 def spots_of(prefix: Prefix, breakpoints: Sequence[Breakpoint]) -> dict[Spot, Ttl]:
     slots = ((prefix.slots[point.slot], point.ttl) for point in breakpoints)
     return {(slot.section, slot.index, slot.item or 0): ttl for slot, ttl in slots}
 
 
 def _passing(earlier: Sequence[Part], later: Sequence[Part]) -> int:
-    """Only the last user turn and what follows it can be passing. A change further back is an edit of history."""
+    """How many blocks at the end of `earlier` do not come back in `later`.
+
+    Only the last user turn and what follows it can be passing. A change further back is an edit of history.
+    """
     start = next((index for index in reversed(range(len(earlier))) if earlier[index].role == "user"), 0)
     while start and earlier[start - 1].role != "assistant":
         start -= 1
     if start and (len(later) < start or earlier[start - 1].key != later[start - 1].key):
         return 0
-    old, new = (
-        [(m.role, b.unordered_key) for m in each[start : len(earlier) + 1] for b in m.blocks]
-        for each in (earlier, later)
-    )
-    return len(old) - next(
-        (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
-    )
+    old, new = _block_keys(earlier[start:]), _block_keys(later[start : len(earlier) + 1])
+    return len(old) - CommonPrefix.similarity(old, new)
+
+
+def _block_keys(messages: Sequence[Part]) -> list[tuple[str, int]]:
+    return [(message.role, block.unordered_key) for message in messages for block in message.blocks]
 
 
 def _slot_before(prefix: Prefix, end: _Position) -> int:

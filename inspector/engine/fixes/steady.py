@@ -4,16 +4,16 @@ The system prompt, the tools and the effort are all fixed this way. Each is a `T
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from rapidfuzz.distance import Indel
 
 from inspector.engine.call import Call, Loss
-from inspector.engine.fixes.draft import Draft, UnfixableError, obstacle
 from inspector.engine.fixes.groups import lines_of, parent_of
 from inspector.engine.fixes.parts import with_section
+from inspector.engine.fixes.rewrite import Rewrite, UnfixableError, obstacle
 from inspector.engine.request import Part, Request
 from inspector.engine.tool_offer import steps_of
 from inspector.engine.validation.support import Feature
@@ -63,44 +63,59 @@ def has_feature(call: Call, feature: Feature) -> bool:
     return call.platform in platforms or sum(name.startswith(f"{call.platform}_hosted_on_") for name in platforms) > 1
 
 
-def steady_lines(draft: Draft, needs: tuple[Loss, ...], untellable: dict[int, str]) -> Iterator[list[int]]:
-    """Runs of calls that can share one steady part. A call whose change is untellable begins a new run."""
-    editable, calls = set(draft.editable(*needs)), draft.analysis.calls
-    for index, reason in untellable.items():
-        draft.note(reason, index)
+def steady_lines(
+    rewrite: Rewrite, needs: Loss, obstacle_to_telling: Callable[[Call, Request, Request], str] | None = None
+) -> Iterator[list[int]]:
+    """Runs of calls that can share one steady part.
+
+    `obstacle_to_telling` takes a call with its parent's request and its own, and says why no message can tell of the
+    change between them. Such a call begins a new run.
+    """
+    editable, calls, untellable = set(rewrite.editable(needs)), rewrite.analysis.calls, set[int]()
+    for index, earlier, later in _steps(rewrite):
+        if obstacle_to_telling and (reason := obstacle_to_telling(calls[index], earlier, later)):
+            rewrite.note(reason, index)
+            untellable.add(index)
 
     def joins(parent: int, child: int) -> bool:
         one_cache = (calls[parent].model.id, calls[parent].platform) == (calls[child].model.id, calls[child].platform)
         return one_cache and {parent, child} <= editable and child not in untellable
 
-    return (line for line in lines_of(draft.analysis, joins) if line[0] in editable)
+    return (line for line in lines_of(rewrite.analysis, joins) if line[0] in editable)
 
 
-def steps(draft: Draft) -> Iterator[tuple[int, Request, Request]]:
+def _steps(rewrite: Rewrite) -> Iterator[tuple[int, Request, Request]]:
     """Each call that carries on another, with its parent's request and its own."""
-    for index, call in enumerate(draft.analysis.calls):
-        parent = parent_of(draft.analysis, index)
-        earlier = None if parent is None else draft.analysis.calls[parent].request
+    for index, call in enumerate(rewrite.analysis.calls):
+        parent = parent_of(rewrite.analysis, index)
+        earlier = None if parent is None else rewrite.analysis.calls[parent].request
         if earlier and call.request and not obstacle(call):
             yield index, earlier, call.request
 
 
-def hold_steady(draft: Draft, line: list[int], topic: Topic[State]) -> None:
+def end_of_user_turn(messages: Sequence[Part], index: int) -> int:
+    """User messages in a row are one turn."""
+    while index + 1 < len(messages) and messages[index + 1].role == "user":
+        index += 1
+    return index
+
+
+def hold_steady(rewrite: Rewrite, line: list[int], topic: Topic[State]) -> None:
     told: dict[int, list[_Told[State]]] = {}
     requests: dict[int, Request] = {}
     try:
         for index in line:
-            request, parent = draft.logged(index), parent_of(draft.analysis, index)
-            carried = _carried(told[parent], draft.logged(parent), request) if parent in told else []
+            request, parent = rewrite.logged(index), parent_of(rewrite.analysis, index)
+            carried = _carried(told[parent], rewrite.logged(parent), request) if parent in told else []
             told[index] = _brought_up_to_date(carried, request, topic)
             requests[index] = _with_messages(topic.steadied(request), told[index])
     except UnfixableError as error:
-        draft.note(str(error), *line)
+        rewrite.note(str(error), *line)
         return
     for index, request in requests.items():
-        draft.edit(index, request, frozenset(topic.betas))
+        rewrite.edit(index, request, frozenset(topic.betas))
     for caveat in sorted(topic.caveats):
-        draft.note(caveat, *line)
+        rewrite.note(caveat, *line)
 
 
 def _with_messages(request: Request, told: list[_Told[State]]) -> Request:
@@ -112,20 +127,25 @@ def _with_messages(request: Request, told: list[_Told[State]]) -> Request:
 
 
 def _brought_up_to_date(carried: list[_Told[State]], request: Request, topic: Topic[State]) -> list[_Told[State]]:
-    """Where a trim took earlier messages away, the first that is left makes up for them."""
+    """What was told before, and then what changed in this request.
+
+    Where a trim took earlier messages away, the first that is left is worded anew to make up for them.
+    """
     messages, state = request.messages, topic.state(request)
     told: list[_Told[State]] = []
 
+    def known() -> State:
+        return told[-1].after if told else topic.base
+
     def tell(turn: int, after: State) -> None:
-        before = told[-1].after if told else topic.base
-        told.append(_Told(turn, before, after, topic.telling(before, after, messages[: turn + 1])))
+        told.append(_Told(turn, known(), after, topic.telling(known(), after, messages[: turn + 1])))
 
     for one in carried:
-        if one.before is (told[-1].after if told else topic.base):
+        if one.before is known():
             told.append(one)
         else:
             tell(one.turn, one.after)
-    if state != (told[-1].after if told else topic.base):
+    if state != known():
         turn = topic.turn(messages)
         if turn is None or turn < _last_compaction(messages):
             raise UnfixableError("There is no user turn to put the change after.")
@@ -144,8 +164,7 @@ def _carried(told: list[_Told[State]], earlier: Request, later: Request) -> list
     for one in told:
         turn = moved.get(one.turn, -1)
         if turn >= start and messages[turn].role == "user":
-            while turn + 1 < len(messages) and messages[turn + 1].role == "user":
-                turn += 1
+            turn = end_of_user_turn(messages, turn)
             carried.append(one if turn == one.turn else _Told(turn, one.before, one.after, one.message))
     return carried
 
@@ -154,7 +173,7 @@ def _counterparts(earlier: Sequence[Part], later: Sequence[Part]) -> dict[int, i
     """Where each earlier message stands now. An edited one keeps its place among its neighbours."""
     old, new = [message.key for message in earlier], [message.key for message in later]
     if old == new[: len(old)]:
-        return dict(enumerate(range(len(old))))
+        return {index: index for index in range(len(old))}
     found: dict[int, int] = {}
     old_at = new_at = 0
     for match in Indel.editops(old, new).as_matching_blocks():

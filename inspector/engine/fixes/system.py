@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from inspector.engine.call import Call, Loss
 from inspector.engine.context import starts_with_billing_line
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.outside_text import repeats_outside_text
 from inspector.engine.fixes.parts import marked_like, message_of, part_of, with_section
 from inspector.engine.fixes.passages import Passages, passages_of, update, varying
+from inspector.engine.fixes.rewrite import Rewrite
 from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines
 from inspector.engine.platforms import CLAUDE_API
 from inspector.engine.request import Part, Request
@@ -20,16 +20,16 @@ LESS_AUTHORITY = (
 _OUTSIDE_TEXT = "What changed repeats text from a user or a tool, so it goes in user text, which has less authority."
 
 
-def keep_system(draft: Draft) -> None:
-    volatile = _volatile_passages(draft)
-    for line in steady_lines(draft, (Loss.TEXT,), {}):
-        hold_steady(draft, line, _System(draft.analysis.calls[line[0]], volatile))
+def keep_system(rewrite: Rewrite) -> None:
+    volatile = _volatile_passages(rewrite)
+    for line in steady_lines(rewrite, Loss.TEXT):
+        hold_steady(rewrite, line, _System(rewrite.analysis.calls[line[0]], volatile))
 
 
-def _volatile_passages(draft: Draft) -> set[str]:
+def _volatile_passages(rewrite: Rewrite) -> set[str]:
     """These leave `system` from the first call on, so that conversations can share the rest."""
-    calls, found = draft.analysis.calls, set[str]()
-    for call, verdict in zip(calls, draft.analysis.verdicts, strict=True):
+    calls, found = rewrite.analysis.calls, set[str]()
+    for call, verdict in zip(calls, rewrite.analysis.verdicts, strict=True):
         hows = {change.how for change in verdict.changes if change.cause is Cause.SYSTEM_CHANGED}
         if verdict.reference is not None and (How.VOLATILE in hows or (hows and verdict.follows)):
             earlier = calls[verdict.reference]
@@ -58,7 +58,8 @@ class _System(Topic[Passages]):
 
     def _hashed(self, request: Request) -> Sequence[Part]:
         """The Claude API drops a leading billing line, so each call may keep its own."""
-        return request.system[self._first.platform == CLAUDE_API and starts_with_billing_line(request) :]
+        is_dropped = self._first.platform == CLAUDE_API and starts_with_billing_line(request)
+        return request.system[1:] if is_dropped else request.system
 
     def state(self, request: Request) -> Passages:
         return _passages(self._hashed(request))
@@ -84,6 +85,7 @@ class _System(Topic[Passages]):
 
 
 def _without(part: Part, volatile: set[str]) -> Part | None:
+    """The block less these passages, or None if nothing is left. A paragraph break after one stays."""
     block, text = part.blocks[0], ""
     if volatile.isdisjoint(map(str.strip, passages_of(block))):
         return part

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from inspector.engine.block import Block
 from inspector.engine.call import Call, Loss
-from inspector.engine.fixes.draft import Draft, UnfixableError
 from inspector.engine.fixes.parts import marked_like, message_of, part_of, with_section
-from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines, steps
+from inspector.engine.fixes.rewrite import Rewrite, UnfixableError
+from inspector.engine.fixes.steady import Topic, has_feature, hold_steady, steady_lines
 from inspector.engine.jsondata import Json
 from inspector.engine.remember import remembered
 from inspector.engine.request import Part, Request
@@ -22,13 +22,12 @@ _SEARCHABLE = "A tool search can now find the late tools before their turn."
 Offered = dict[str, int]  # Each tool's name, with a key for its definition.
 
 
-def declare_tools(draft: Draft) -> None:
-    calls = draft.analysis.calls
-    reasons = {index: _untellable(calls[index], earlier, later) for index, earlier, later in steps(draft)}
-    for line in steady_lines(draft, (Loss.TOOLS,), {index: why for index, why in reasons.items() if why}):
-        requests = [draft.logged(index) for index in line]
+def declare_tools(rewrite: Rewrite) -> None:
+    calls = rewrite.analysis.calls
+    for line in steady_lines(rewrite, Loss.TOOLS, _untellable):
+        requests = [rewrite.logged(index) for index in line]
         if any(_offered(request) != _offered(requests[0]) for request in requests):
-            hold_steady(draft, line, _Tools(calls[line[0]], requests))
+            hold_steady(rewrite, line, _Tools(calls[line[0]], requests))
 
 
 def _untellable(call: Call, earlier: Request, later: Request) -> str:
@@ -86,11 +85,11 @@ class _Tools(Topic[Offered]):
         opening = next(request for request in requests if _loaded(request))
         self._early, self.base = _loaded(opening), _offered(opening)
         self._late = [_deferred(tool) for name, tool in self._declared.items() if name not in self.base]
-        keys = self._definitions.values()
+        distinct = self._definitions.values()
         self._redefined = {
-            _name(tool) for tool in keys if self._declared[_name(tool)].unordered_key != tool.unordered_key
+            _name(tool) for tool in distinct if self._declared[_name(tool)].unordered_key != tool.unordered_key
         }
-        if self._late and any(tool.type.startswith("tool_search") for tool in keys):
+        if self._late and any(tool.type.startswith("tool_search") for tool in distinct):
             self.caveats.add(_SEARCHABLE)
 
     def state(self, request: Request) -> Offered:

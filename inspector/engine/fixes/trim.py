@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from inspector.engine.call import Call
-from inspector.engine.fixes.draft import Draft
 from inspector.engine.fixes.groups import parent_of
 from inspector.engine.fixes.parts import marked, with_section
+from inspector.engine.fixes.rewrite import Rewrite
 from inspector.engine.prefix import Prefix
 from inspector.engine.request import Part, Request
 from inspector.engine.sizes import Calibration
@@ -23,21 +23,21 @@ class _Restored(NamedTuple):
     messages: tuple[Part, ...] = ()
 
 
-def trim_in_steps(draft: Draft) -> None:
-    analysis = draft.analysis
+def trim_in_steps(rewrite: Rewrite) -> None:
+    analysis = rewrite.analysis
     kept: dict[int, _Restored] = {}
-    for index in draft.editable():
-        parent, request = parent_of(analysis, index), draft.logged(index)
+    for index in rewrite.editable():
+        parent, request = parent_of(analysis, index), rewrite.logged(index)
         kept[index] = _Restored()
         if parent not in kept:
             continue
-        at, restored = _restored(kept[parent], draft.logged(parent), request, analysis.verdicts[index])
+        at, restored = _restored(kept[parent], rewrite.logged(parent), request, analysis.verdicts[index])
         if 0 < len(restored) <= len(request.messages):
             longer = with_section(request, "messages", (*request.messages[:at], *restored, *request.messages[at:]))
             if _fits(replace(analysis.calls[index], request=longer), analysis.calibration):
                 kept[index] = _Restored(at, restored)
-                draft.edit(index, longer)
-                draft.note(SEES_MORE, index)
+                rewrite.edit(index, longer)
+                rewrite.note(SEES_MORE, index)
 
 
 def _restored(so_far: _Restored, earlier: Request, later: Request, verdict: Verdict) -> _Restored:

@@ -82,6 +82,6 @@ def _words(fix: Fix) -> tuple[str, str]:
     rule = f"Remove every `cache_control`, and set these: {layout_rule(fix.marks)}."
     if "lasting" in places:
         rule += " A block lasts if the next call will repeat it."
-    return "Use automatic caching" if places == {"automatic"} else f"Cache for {layout_rule(fix.marks)}".replace(
-        "`", ""
-    ), rule
+    if places == {"automatic"}:
+        return "Use automatic caching", rule
+    return f"Cache for {layout_rule(fix.marks)}".replace("`", ""), rule

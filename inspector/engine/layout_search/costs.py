@@ -11,9 +11,9 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.cache import Entry, Visit
 from inspector.engine.call import Call, Loss
 from inspector.engine.fixes.bill import Bill
-from inspector.engine.fixes.draft import obstacle
 from inspector.engine.fixes.fix import Layout
 from inspector.engine.fixes.places import Places, breakpoints_for
+from inspector.engine.fixes.rewrite import obstacle
 from inspector.engine.prefix import Prefix
 from inspector.engine.pricing import input_cost, prices_for
 from inspector.engine.usage import Usage

@@ -32,7 +32,7 @@ class _Pause(NamedTuple):
     def gain(self, most: int) -> Decimal:
         """Roughly, to choose the number of repeats. The bill comes from the cache model."""
         bridged = LIFETIME["5m"] < self.seconds <= most * INTERVAL + LIFETIME["5m"]
-        return self.rewrite * bridged - self.resend * self.calls(most)
+        return (self.rewrite if bridged else 0) - self.resend * self.calls(most)
 
 
 def keep_alive(simulation: Analysis, places: Places) -> tuple[int, Bill]:

@@ -2,10 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import NamedTuple
-
-from rapidfuzz.distance import Indel
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call, Loss, Source
@@ -14,7 +11,8 @@ from inspector.engine.fixes.groups import parent_of
 from inspector.engine.jsondata import printable
 from inspector.engine.layouts.baseline import Baseline, Expected
 from inspector.engine.layouts.likeness import Sketch, sketch_of
-from inspector.engine.layouts.passages import pace_of
+from inspector.engine.layouts.pairing import out_of_order
+from inspector.engine.layouts.passages import varies_between_turns
 from inspector.engine.layouts.prompt import History, Item, PromptLayout, has_layout, is_first_turn, layout_of
 from inspector.engine.request import Ttl
 
@@ -26,6 +24,9 @@ class Drift(NamedTuple):
     name: str  # A tool's.
     code: str
     message: str
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.name}) {self.message}" if self.name else f"{self.path} {self.message}"
 
 
 @dataclass
@@ -107,9 +108,9 @@ def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss
     ordered, marks = Loss.KEY_ORDER not in lost, Loss.MARKERS not in lost
     pairs = _paired(baseline, layout.cached, ordered)
     order = [baseline.blocks.index(expected) for expected, item in pairs if expected and item]
-    moved = {order[edit.dest_pos] for edit in Indel.editops(sorted(order), order) if edit.tag == "insert"}
+    moved = out_of_order(order)
     same_tools = all(all(pair) for pair in pairs if any(one and one.section == "tools" for one in pair))
-    last = max((n for n, (expected, item) in enumerate(pairs) if item and (expected or item.ttl)), default=-1)
+    last_covered = max((n for n, (expected, item) in enumerate(pairs) if item and (expected or item.ttl)), default=-1)
     for number, (expected, item) in enumerate(pairs):
         if item is None:
             assert expected
@@ -117,13 +118,15 @@ def _block_drifts(baseline: Baseline, layout: PromptLayout, lost: frozenset[Loss
             continue
         at = item.path, printable(item.name)
         if expected is None:
-            if number <= last or not baseline.open_ended:
+            if number <= last_covered or not baseline.open_ended:
                 yield Drift(*at, "added", "is not in the baseline")
             continue
         shuffles = baseline.any_tool_order and item.section == "tools"
         if not expected.accepts(item.block, ordered=ordered):
-            reordered = expected.has_the_data_of(item.block)
-            yield Drift(*at, *(("key_order", "has its keys in another order") if reordered else ("changed", "changed")))
+            if expected.has_the_data_of(item.block):
+                yield Drift(*at, "key_order", "has its keys in another order")
+            else:
+                yield Drift(*at, "changed", "changed")
         if baseline.blocks.index(expected) in moved and not shuffles:
             place = f", and was approved at {expected.path}" if expected.path != item.path else ""
             yield Drift(*at, "moved", f"is out of order{place}")
@@ -145,7 +148,7 @@ def _paired(baseline: Baseline, items: list[Item], ordered: bool) -> list[tuple[
             if number not in found and (expected := next(alike, None)):
                 found[number] = expected
                 free.remove(expected)
-    return [*((found.get(number), item) for number, item in enumerate(items)), *zip_longest(free, ())]
+    return [*((found.get(number), item) for number, item in enumerate(items)), *((missing, None) for missing in free)]
 
 
 def _breakpoint_message(logged: Ttl | None, approved: Ttl | None) -> str:
@@ -178,9 +181,9 @@ def _pace_drifts(
     for expected in baseline.blocks:
         if expected.varies in ("conversation", "rarely"):
             number = system.index(expected) if expected in system else 0
-            keys = {index: _keys_like(expected, layout)[number:][:1] for index, layout in layouts.items()}
+            keys = {index: _keys_like(expected, layout)[number : number + 1] for index, layout in layouts.items()}
             changed = [index for index, parent in turns.items() if parent is not None and keys[index] != keys[parent]]
-            if pace_of(len(turns), len(changed), 0, 0) == "call":
+            if varies_between_turns(len(turns), len(changed)):
                 message = "changes within a conversation, and was approved as steady there"
                 yield from ((index, Drift(expected.path, expected.name, "volatile", message)) for index in changed)
 

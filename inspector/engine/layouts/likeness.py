@@ -27,7 +27,8 @@ class Sketch(Struct, frozen=True):
     def likeness(self, other: "Sketch") -> tuple[float, float]:
         """Of the tools and of the system prompt, from 0 to 1."""
         shares_a_block = not set(self.large).isdisjoint(other.large)
-        return _overlap(self.tools, other.tools), max(_overlap(self.system, other.system), _ALIKE * shares_a_block)
+        system = _overlap(self.system, other.system)
+        return _overlap(self.tools, other.tools), max(system, _ALIKE) if shares_a_block else system
 
     def is_like(self, other: "Sketch") -> bool:
         return min(self.likeness(other)) >= _ALIKE

@@ -13,6 +13,7 @@ from inspector.engine.layouts.prompt import Item, PromptLayout, text_of
 _LEAST_LIKENESS = 55
 _SAMPLE = 1500
 _SHORTEST_EXCERPT = 20
+_MOST_COMPARED = 60  # System blocks on each side, since each is held against every other.
 
 
 class Pair(NamedTuple):
@@ -70,7 +71,7 @@ def counterparts(old: Sequence[Item], new: Sequence[Item]) -> dict[int, int]:
                 found[number] = free[identity(item)].pop(0)
     left = [n for n, item in enumerate(old) if item.section == "system" and n not in found.values()]
     right = [n for n, item in enumerate(new) if item.section == "system" and n not in found]
-    scores = [(-_likeness(old[a], new[b]), a, b) for a in left[:60] for b in right[:60]]
+    scores = [(-_likeness(old[a], new[b]), a, b) for a in left[:_MOST_COMPARED] for b in right[:_MOST_COMPARED]]
     for score, a, b in sorted(scores):
         if -score >= _LEAST_LIKENESS and b not in found and a not in found.values():
             found[b] = a
@@ -82,7 +83,7 @@ def pairs_of(before: PromptLayout, after: PromptLayout) -> list[Pair]:
     old, new = before.items, after.items
     found = counterparts(old, new)
     order = [found[number] for number in sorted(found)]
-    moved = {order[edit.dest_pos] for edit in Indel.editops(sorted(order), order) if edit.tag == "insert"}
+    moved = out_of_order(order)
     if before.shuffled:
         moved = {number for number in moved if old[number].section == "system"}
     pairs = [
@@ -93,6 +94,11 @@ def pairs_of(before: PromptLayout, after: PromptLayout) -> list[Pair]:
             at = next((n + 1 for n, pair in enumerate(pairs) if number and pair.before is old[number - 1]), 0)
             pairs.insert(at, Pair(item, None))
     return sorted(pairs, key=lambda pair: pair.item.section != "tools")
+
+
+def out_of_order(positions: list[int]) -> set[int]:
+    """The fewest that must have moved, to turn the sorted positions into these."""
+    return {positions[edit.dest_pos] for edit in Indel.editops(sorted(positions), positions) if edit.tag == "insert"}
 
 
 def _content(item: Item) -> object:
@@ -107,7 +113,7 @@ def _likeness(old: Item, new: Item) -> float:
     """A block that was only cut down or added to is still that block, however much its length changed."""
     short, long = sorted((text_of(item.block).strip() for item in (old, new)), key=len)
     is_excerpt = len(short) >= _SHORTEST_EXCERPT and short in long
-    return max(fuzz.ratio(_sample(short), _sample(long)), _LEAST_LIKENESS * is_excerpt)
+    return max(fuzz.ratio(_sample(short), _sample(long)), _LEAST_LIKENESS if is_excerpt else 0)
 
 
 def _sample(text: str) -> str:

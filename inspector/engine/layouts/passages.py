@@ -38,9 +38,13 @@ def gaps_in(passages: Iterable[str], is_fixed: Callable[[str], bool]) -> Iterato
             yield before
 
 
+def varies_between_turns(turns: int, changed_turns: int) -> bool:
+    return changed_turns * 5 > turns
+
+
 def pace_of(turns: int, changed_turns: int, texts: int, conversations: int) -> Pace:
     """`turns` are the calls that carry a conversation on. Without any, each call is a conversation."""
-    if changed_turns * 5 > turns:
+    if varies_between_turns(turns, changed_turns):
         return "call"
     return "conversation" if texts * 4 > conversations else "rarely"
 

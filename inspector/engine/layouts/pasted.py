@@ -19,11 +19,10 @@ _LEAST_LIKENESS = 60
 
 
 def as_request(layout: PromptLayout) -> Json:
-    """Its message only holds the place of the breakpoint."""
+    """A request with this layout. Its one message is a placeholder, to carry the breakpoint in `messages`."""
     history = layout.history
-    automatic, placed = (
-        (None, None) if not history else (history.ttl, None) if history.automatic else (None, history.ttl)
-    )
+    automatic = history.ttl if history and history.automatic else None
+    placed = history.ttl if history and not history.automatic else None
     request: Json = {"model": layout.model, "max_tokens": 1024} | _marker(automatic)
     for section in HEADS:
         if blocks := [item.block.value | _marker(item.ttl) for item in layout.items if item.section == section]:
@@ -38,7 +37,7 @@ def _marker(ttl: Ttl | None) -> Json:
 
 
 def with_variations(pasted: PromptLayout, logged: PromptLayout | None) -> PromptLayout:
-    """Otherwise a clock would stand still in the simulation, and promise a saving that never comes."""
+    """Mark what varies in the paste, or a clock would stand still in the simulation and promise a false saving."""
     items = logged.items if logged else ()
     variations = [item.variation for item in items if item.variation]
     varying = {shape for variation in variations for shape in variation.shapes}

@@ -1,13 +1,12 @@
 """Find the kinds of traffic in a log, and the versions that the layout of each went through."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.engine.analysis import Analysis
 from inspector.engine.call import Call
 from inspector.engine.layouts.likeness import Sketch, sketch_of
 from inspector.engine.layouts.passages import Texts, pace_of
@@ -16,9 +15,9 @@ from inspector.engine.prefix import Prefix
 from inspector.engine.request import Ttl
 from inspector.engine.sizes import Sizes
 from inspector.engine.tokens import block_tokens
-from inspector.engine.trail import Archive
 from inspector.engine.verdict import Verdict
 
+LookUp = Callable[[int], tuple[Call, Verdict]]
 _Place = tuple[str | int, ...]  # A tool's name, or a system block's position and how many there are.
 # A call is held against this many kinds, so that a log of nothing but one-offs takes linear time.
 _RECENT_KINDS = 60
@@ -62,8 +61,11 @@ class _Kind:
         self.seen[seen.call] = seen
 
 
-def survey(calls: Iterable[tuple[Call, Verdict]], archive: Archive) -> Iterator[list[Version]]:
-    """Each kind's versions in order of first use, the busiest kind first. Calls come in replay order."""
+def survey(calls: Iterable[tuple[Call, Verdict]], look_up: LookUp) -> Iterator[list[Version]]:
+    """Each kind's versions in order of first use, the busiest kind first.
+
+    Calls come in replay order and are not kept, so the first of each version is looked up again by its id.
+    """
     kinds: list[_Kind] = []  # The latest used comes last.
     known: dict[Hashable, tuple[_Kind, dict[_Place, int]]] = {}
     for call, verdict in calls:
@@ -74,15 +76,19 @@ def survey(calls: Iterable[tuple[Call, Verdict]], archive: Archive) -> Iterator[
             if key not in known:
                 known[key] = _kind_of(sketch_of(layout), kinds), dict(zip(items, key, strict=True))
             kind, blocks = known[key]
-            parent, marks = verdict.reference if verdict.follows else None, tuple(one.ttl for one in items.values())
-            place = verdict.call, verdict.conversation, parent, is_first_turn(call)
-            kind.add(_Seen(*place, layout.model, blocks, marks, layout.history), items)
+            seen = _Seen(
+                call=verdict.call,
+                conversation=verdict.conversation,
+                parent=verdict.reference if verdict.follows else None,
+                is_first_turn=is_first_turn(call),
+                model=layout.model,
+                blocks=blocks,
+                marks=tuple(item.ttl for item in items.values()),
+                history=layout.history,
+            )
+            kind.add(seen, items)
     for kind in sorted(kinds, key=lambda kind: (-len(kind.seen), min(kind.seen))):
-        yield [_version(kind, members, archive) for members in _by_version(kind)]
-
-
-def survey_of(analysis: Analysis) -> list[list[Version]]:
-    return list(survey(zip(analysis.calls, analysis.verdicts, strict=True), analysis))
+        yield [_version(kind, members, look_up) for members in _by_version(kind)]
 
 
 def sized(call: Call, verdict: Verdict | None = None) -> PromptLayout:
@@ -131,9 +137,8 @@ def _by_version(kind: _Kind) -> Iterable[list[_Seen]]:
     return versions.values()
 
 
-def _version(kind: _Kind, members: list[_Seen], archive: Archive) -> Version:
-    first = members[0].call
-    layout = sized(archive.call(first), archive.verdict(first))
+def _version(kind: _Kind, members: list[_Seen], look_up: LookUp) -> Version:
+    layout = sized(*look_up(members[0].call))
     conversations = len({seen.conversation for seen in members})
     own = {seen.call: seen for seen in members}
     turns = [(own[seen.parent], seen) for seen in members if seen.parent in own and not seen.is_first_turn]

@@ -10,8 +10,8 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.block import Block
 from inspector.engine.call import Call, Loss
 from inspector.engine.fixes.bill import bill, simulated
-from inspector.engine.fixes.draft import obstacle
 from inspector.engine.fixes.parts import Spot, with_breakpoints, with_section, with_setting
+from inspector.engine.fixes.rewrite import obstacle
 from inspector.engine.jsondata import as_text, dumps, key_of
 from inspector.engine.layouts.pairing import pairs_of
 from inspector.engine.layouts.prompt import HEADS, History, Item, PromptLayout, layout_of
@@ -39,7 +39,7 @@ def breakpoint_savings(analysis: Analysis, layout: PromptLayout) -> BreakpointSa
         bare = structs.replace(layout, items=items, history=None if HISTORY in paths else layout.history)
         return bill(analysis.simulate(rewritten(analysis, layout, bare)).verdicts).money
 
-    paths = [item.path for item in layout.items if item.ttl] + [HISTORY] * bool(layout.history)
+    paths = [item.path for item in layout.items if item.ttl] + ([HISTORY] if layout.history else [])
     cost = bill(simulated(analysis).verdicts).money
     if cost is None or any(Loss.MARKERS in call.lost for call in analysis.calls):
         return BreakpointSavings(len(analysis.calls), None, None, {})

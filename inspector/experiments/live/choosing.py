@@ -14,7 +14,8 @@ def evidence(outcome: Outcome, finding: str) -> Verdict:
 
     def rank(verdict: Verdict) -> tuple[bool, ...]:
         missed, has_reference = verdict.cause is not None, verdict.reference is not None
-        return finding_key(verdict) == finding != "", missed, verdict.follows, has_reference
+        has_the_finding = bool(finding) and finding_key(verdict) == finding
+        return has_the_finding, missed, verdict.follows, has_reference
 
     return max(outcome.verdicts, key=rank)
 

@@ -14,7 +14,7 @@ from inspector.experiments.live.spending import UNPRICED_UNDER_CAP, left_this_mo
 from inspector.experiments.models import Attempt, Run
 from inspector.jobs.lifecycle import enqueue
 from inspector.jobs.models import Job
-from inspector.projects.activity import ActivityKind, record_activity
+from inspector.projects.activity import ActivityKind, name_of, record_activity
 from inspector.projects.api_key import api_key_for
 
 
@@ -40,9 +40,8 @@ def confirm(run: Run, user: User | None, cap: Decimal) -> None:
         most = dollars(first.most_cost) if priced else f"{first.most_tokens:,} tokens"
         raise EditError(f"Under that cap nothing could be sent, since the first call alone may take {most}.")
     caps = {"cap_nano": to_nano(cap)} if priced else {"cap_tokens": int(cap)}
-    name = user.get_username() if user else ""
     waiting = Run.objects.filter(pk=run.pk, live=True, confirmed_at=None)
-    if waiting.update(confirmed_at=timezone.now(), confirmed_by=name, **caps):
+    if waiting.update(confirmed_at=timezone.now(), confirmed_by=name_of(user), **caps):
         limit = dollars(cap) if priced else f"{int(cap):,} tokens"
         _start(run, user, f"Sent {counted(len(run.plan.sends), 'call')} to {run.destination}, capped at {limit}")
 

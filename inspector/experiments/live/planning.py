@@ -53,9 +53,11 @@ def plan_run(
                 reported = logged[turn].first_pass
                 most = sendable.ceiling(calls[-1], reported.prompt if reported else 0)
                 sends.append(Send(trial, side, turn, call_ids[turn], *most))
-    sent, gaps = dict(zip(sides, ready, strict=True)), list(_unseen_gap(logged))
+    sent = dict(zip(sides, ready, strict=True))
+    gaps = list(_unseen_gap(logged))
     cautions = map(printable, (*_refusals(sent), *_futilities(call_ids, sent), *doubts(every), *gaps))
-    notes, outlasting = _notes(every, cheap, drops_thinking), _outlasting(ready) if gaps else ()
+    notes = _notes(every, cheap, drops_thinking)
+    outlasting = _outlasting(ready) if gaps else ()
     plan = Plan(tuple(sides), tuple(sends), tuple(notes), tuple(cautions), outlasting=outlasting)
     experiment.runs.filter(live=True, confirmed_at=None, created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
     stored = msgspec.json.encode(plan)
@@ -90,6 +92,7 @@ def _refusals(sides: dict[Side, list[Call]]) -> Iterator[str]:
 
 
 def _futilities(call_ids: Sequence[int], sides: dict[Side, list[Call]]) -> Iterator[str]:
+    """What the run would pay for without showing anything."""
     if len(set(call_ids)) == 1:
         yield SENT_TWICE
     first_with: dict[bytes, Side] = {}
@@ -100,6 +103,7 @@ def _futilities(call_ids: Sequence[int], sides: dict[Side, list[Call]]) -> Itera
 
 
 def _outlasting(sides: list[list[Call]]) -> tuple[int, ...]:
+    """The sides that have more 1h breakpoints than the original."""
     hours = [sum(point.ttl == "1h" for call in calls for point in Prefix(call).breakpoints) for calls in sides]
     return tuple(side for side, count in enumerate(hours) if count > hours[0])
 

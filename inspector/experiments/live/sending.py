@@ -54,12 +54,12 @@ class _Sender:
     def __init__(self, job: Job, run: Run) -> None:
         self.job, self.run, self.calls = job, run, unpack(run.calls)
         self.earlier = {attempt.position: attempt for attempt in run.attempts.all()}
-        self.position = 0
+        self.position = 0  # Of the call at hand, among the plan's sends.
 
     def send_side(self, positions: list[int]) -> None:
         answered: list[Call] = []
-        for self.position in positions:
-            attempt = self.earlier.get(self.position)
+        for position in positions:
+            self.position, attempt = position, self.earlier.get(position)
             if attempt is None or not (attempt.skipped or attempt.state in (State.ANSWERED, State.REFUSED)):
                 attempt = self._send(answered)
             if attempt.state == State.REFUSED:

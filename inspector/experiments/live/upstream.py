@@ -22,6 +22,7 @@ State = Attempt.State
 SILENCE_SECONDS = 600
 LONGEST_SECONDS = 3600
 LARGEST_ANSWER = 64 * 1024**2
+_SHORTEST_KEY = 8  # A shorter one is a placeholder, and may be an ordinary word of the answer.
 
 _REFUSALS = {
     400: "The API refused the request.",
@@ -95,9 +96,8 @@ def _exchange(client: "anthropic.Anthropic", key: str, body: Json, headers: dict
         )
     except anthropic.APIStatusError as error:
         said = as_text(as_dict(as_dict(error.body).get("error")).get("message"))
-        return _not_served(
-            error.status_code, as_text(_masked(said, key)), error.response.headers.get("retry-after", "")
-        )
+        retry_after = error.response.headers.get("retry-after", "")
+        return _not_served(error.status_code, as_text(_masked(said, key)), retry_after)
     first_byte, data = time.monotonic(), bytearray()
     try:
         for chunk in response.iter_bytes():
@@ -139,7 +139,10 @@ def _read(data: bytes, key: str, *, streamed: bool) -> Answer:
 
 def _masked(value: Any, key: str) -> Any:
     """A gateway may echo the key, whatever it looks like."""
-    return loads(mask(dumps(value).replace(dumps(key)[1:-1], b"[key]") if len(key) >= 8 else dumps(value)))
+    data = dumps(value)
+    if len(key) >= _SHORTEST_KEY:
+        data = data.replace(dumps(key)[1:-1], b"[key]")
+    return loads(mask(data))
 
 
 def _broken(error: Exception) -> Answer:

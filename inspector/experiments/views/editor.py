@@ -1,5 +1,6 @@
 """The page of a draft. Every change is saved at once, and answered with the new prediction."""
 
+from itertools import pairwise
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -22,10 +23,11 @@ from inspector.experiments.comparison import EVEN
 from inspector.experiments.drafts import Draft
 from inspector.experiments.outline import Outline
 from inspector.experiments.settings_fields import EFFORT_LEVELS, choices
-from inspector.experiments.views.lookup import CONFLICT, author_of, draft_in, go_to, number_in
+from inspector.experiments.views.lookup import CONFLICT, author_of, draft_in, go_to
 from inspector.experiments.views.runs import recent_runs
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
+from inspector.projects.views.fields import number_in
 
 _TABS = {"blocks": "Blocks", "settings": "Model and settings", "json": "JSON"}
 _TURNS_OFFERED = 50
@@ -125,7 +127,7 @@ def _preview(draft: Draft, outline: Outline) -> dict[str, Any]:
     original, edited = draft.originals.simulated.verdicts, draft.prediction.verdicts
     scale, before, after = scale_of([*original, *edited]), original[1], edited[1]
     saved = None if before.input_cost is None or after.input_cost is None else before.input_cost - after.input_cost
-    idle = [later is earlier for earlier, later in zip(draft.stages, draft.stages[1:], strict=False)]
+    idle = [later is earlier for earlier, later in pairwise(draft.stages)]
     return {
         "draft": draft,
         "experiment": draft.experiment,

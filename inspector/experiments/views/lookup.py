@@ -1,6 +1,5 @@
-"""What a request names, within its project."""
+"""What the views share: fetching what a request names within its project, and answering a form."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -13,6 +12,7 @@ from inspector.engine.edits import EditError
 from inspector.experiments.drafts import Draft
 from inspector.experiments.models import Experiment, Run, Variant
 from inspector.projects.access import user_of
+from inspector.projects.activity import name_of
 from inspector.projects.models import Project
 
 CONFLICT = "Someone else changed this since you loaded it, so your change was not saved."
@@ -37,16 +37,11 @@ def run_in(project: Project, pk: int) -> Run:
 
 
 def author_of(request: HttpRequest) -> str:
-    user = user_of(request)
-    return user.get_username() if user else ""
-
-
-def number_in(fields: Mapping[str, Any], name: str, default: int = -1) -> int:
-    text = str(fields.get(name, ""))
-    return int(text) if text.isdecimal() and len(text) < 18 else default
+    return name_of(user_of(request))
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:
+    """Raises `EditError` with the form's first problem."""
     for name, problems in form.errors.items():
         raise EditError(f"{form[name].label}: {problems[0]}")
     return form.cleaned_data

@@ -22,11 +22,12 @@ from inspector.experiments.live.spending import left_this_month, past_its_cap
 from inspector.experiments.models import Attempt, Experiment, Run
 from inspector.experiments.resending import resend_simulated
 from inspector.experiments.sides import NOT_READY, sides_of
-from inspector.experiments.views.lookup import cleaned, draft_in, experiment_in, go_to, number_in, run_in
+from inspector.experiments.views.lookup import cleaned, draft_in, experiment_in, go_to, run_in
 from inspector.jobs import lifecycle
 from inspector.jobs.models import worker_alive
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.models import Project
+from inspector.projects.views.fields import number_in
 
 _RUNS_LISTED = 8
 

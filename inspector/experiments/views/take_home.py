@@ -14,10 +14,11 @@ from inspector.experiments.differences import differences
 from inspector.experiments.doubts import doubts, other_platforms
 from inspector.experiments.proposals import Proposal, proposal_of
 from inspector.experiments.steps import FixStep
-from inspector.experiments.views.lookup import go_to, number_in, variant_in
+from inspector.experiments.views.lookup import go_to, variant_in
 from inspector.formats.fixed_log import fixed_lines
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
+from inspector.projects.views.fields import number_in
 
 _MOST_DIFFERENCES = 40
 _LONGEST_SHOWN = 30_000

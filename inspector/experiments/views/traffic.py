@@ -18,11 +18,12 @@ from inspector.experiments.models import Experiment, Variant
 from inspector.experiments.outcomes import Outcome, StepResult
 from inspector.experiments.simulation import layouts_of
 from inspector.experiments.steps import FixStep, Step
-from inspector.experiments.views.lookup import CONFLICT, experiment_in, go_to, number_in
+from inspector.experiments.views.lookup import CONFLICT, experiment_in, go_to
 from inspector.experiments.views.runs import recent_runs
 from inspector.jobs.models import Job, worker_alive
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
+from inspector.projects.views.fields import number_in
 
 _MAP_ROWS = 20
 _ROWS_BEFORE = 5

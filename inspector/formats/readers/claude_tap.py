@@ -25,7 +25,9 @@ class ClaudeTap(Reader):
     def read(self, record: Record) -> Iterable[Outcome]:
         if record.has(_COMPACT):
             return self._compact(record)
-        return [(self._exchange if record.has("request") else self._summary)(record.value, record.source)]
+        if record.has("request"):
+            return [self._exchange(record.value, record.source)]
+        return [self._summary(record.value, record.source)]
 
     def _exchange(self, entry: Json, source: Source) -> Call | None:
         request, response = as_dict(entry.get("request")), as_dict(entry.get("response"))

@@ -55,9 +55,8 @@ class HomeMade(Reader):
     def _read(self, value: Json, source: Source, record: Record, key: str = "") -> Iterator[Outcome]:
         value = wrappers.unwrapped(value)
         found = wrappers.contents(value)
-        fields = names(value) | (
-            found.around_request if found.request else found.around_response | found.around_request
-        )
+        around = found.around_request if found.request else found.around_response | found.around_request
+        fields = names(value) | around
         url = as_text(first_of(fields, *URLS))
         if url.startswith(("http", "/")) and not found.request and not found.response and not creates_message(url):
             yield None
@@ -80,14 +79,14 @@ class HomeMade(Reader):
 def _line(found: wrappers.Contents, fields: Json, record: Record) -> Json:
     """The fields of a native line."""
     started, duration, is_exact = start_and_duration(fields, record.prefix)
+    headers = first_of(fields, "headers", "requestheaders", "extraheaders") or names(found.request).get("extraheaders")
     return {
         "timestamp": started,
         "duration_ms": duration,
         "url": as_text(first_of(fields, *URLS)),
         "request": found.request and _native_request(found.request),
         "response": found.response,
-        "headers": first_of(fields, "headers", "requestheaders", "extraheaders")
-        or names(found.request).get("extraheaders"),
+        "headers": headers,
         "response_headers": found.around_response.get("headers") or fields.get("responseheaders"),
         "status": first_of(fields | found.around_response, "statuscode", "status"),
         "session_id": first_of(fields, *SESSIONS),

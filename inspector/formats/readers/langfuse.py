@@ -67,8 +67,10 @@ def _request(entry: Json, model: str) -> tuple[Json | None, set[Loss]]:
     if "model" in body and "max_tokens" in body:
         return openai.request(body), set()
     lost = {Loss.SETTINGS}
-    lost |= set() if "tools" in body else {Loss.TOOLS}
-    lost |= set() if "cache_control" in str(given) else {Loss.MARKERS}
+    if "tools" not in body:
+        lost.add(Loss.TOOLS)
+    if "cache_control" not in str(given):
+        lost.add(Loss.MARKERS)
     return openai.request({"model": model} | as_dict(embedded(entry.get("modelparameters"))) | body), lost
 
 

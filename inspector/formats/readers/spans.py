@@ -107,9 +107,8 @@ def _creates_message(span: Json, attributes: Json) -> bool:
 def _request(attributes: Json) -> tuple[Json | None, set[Loss]]:
     arguments = as_dict(embedded(attributes.get("input.value")))
     if "messages" in arguments:
-        return openai.request(
-            {name: value for name, value in arguments.items() if not name.startswith("extra_")}
-        ), set()
+        sent = {name: value for name, value in arguments.items() if not name.startswith("extra_")}
+        return openai.request(sent), set()
     messages = as_list(embedded(attributes.get("gen_ai.input.messages")))
     if not messages:
         return None, set()

@@ -78,20 +78,25 @@ class Transcript(Reader):
         return ()
 
     def flush(self) -> Iterator[Outcome]:
-        replies = sorted((sorted(lines, key=_order) for lines in self._replies.values()), key=lambda r: _order(r[0]))
+        replies = [sorted(lines, key=_order) for lines in self._replies.values()]
+        replies.sort(key=lambda lines: _order(lines[0]))
         for lines in replies:
             self._requests.take_reply(_message(lines))
-        threads: defaultdict[tuple[str, str], list[_Line]] = defaultdict(list)
-        for lines in replies:
-            threads[_thread(lines[0])].append(lines[0])
-        after_compaction = set()
-        for boundary in self._compactions:
-            thread = threads[_thread(boundary)]
-            place = bisect_left(thread, _order(boundary), key=_order)
-            after_compaction |= {line.source for line in thread[place : place + 1]}
+        after_compaction = self._first_after_compactions([lines[0] for lines in replies])
         for lines in replies:
             yield attempt(lines[0].source, self._call, lines, lines[0].source in after_compaction)
         self._start_file()
+
+    def _first_after_compactions(self, replies: list[_Line]) -> set[Source]:
+        threads: defaultdict[tuple[str, str], list[_Line]] = defaultdict(list)
+        for reply in replies:
+            threads[_thread(reply)].append(reply)
+        found = set()
+        for boundary in self._compactions:
+            thread = threads[_thread(boundary)]
+            if (place := bisect_left(thread, _order(boundary), key=_order)) < len(thread):
+                found.add(thread[place].source)
+        return found
 
     def _call(self, lines: list[_Line], after_compaction: bool) -> Call:
         first = lines[0]

@@ -63,7 +63,7 @@ class RequestRecords:
         """The first `keep` messages come from the request named as `base`, which may have one itself."""
         tails = [as_list(request.get("tail"))]
         wanted = count(request.get("keep"))
-        for _ in self._requests:
+        for _ in self._requests:  # No chain is longer, unless it runs in a circle.
             if not wanted:
                 break
             request = self.record(as_text(request.get("base")))
@@ -82,9 +82,8 @@ class RequestRecords:
                 contents = [as_dict(limits.parse(line)).get("content") for line in run]
                 joined = [block for content in contents for block in _as_blocks(content)]
                 messages += [{"role": "user", "content": content} for content in (*contents, joined)]
-        return {
-            sha256(dumps(message, sort_keys=True)).hexdigest(): dumps(message) for message in messages
-        } | self._blobs
+        by_hash = {sha256(dumps(message, sort_keys=True)).hexdigest(): dumps(message) for message in messages}
+        return by_hash | self._blobs
 
 
 def _as_blocks(content: Any) -> list[Any]:

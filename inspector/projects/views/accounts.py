@@ -16,6 +16,7 @@ from inspector.projects.access import View, public, signed_in, user_of
 from inspector.projects.forms import ChangePasswordForm, NewPasswordForm, SignUpForm
 from inspector.projects.models import Link, Membership, Role
 from inspector.projects.team import is_team
+from inspector.projects.views.fields import posted
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -39,7 +40,7 @@ def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
 def change_password(request: HttpRequest) -> HttpResponse:
     if not (user := user_of(request)):
         return redirect("home")
-    form = ChangePasswordForm(user, request.POST if request.method == "POST" else None)
+    form = ChangePasswordForm(user, posted(request))
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
         links.withdraw_resets(user)
@@ -70,7 +71,7 @@ def _join(request: HttpRequest, link: Link) -> HttpResponse:
     if user and link.project and link.project.memberships.filter(user=user).exists():
         messages.info(request, "You are a member already. The invitation stays open for someone else.")
         return redirect(link.project)
-    form = None if user else SignUpForm(request.POST if request.method == "POST" else None)
+    form = None if user else SignUpForm(posted(request))
     if request.method != "POST" or (form and not form.is_valid()):
         return render(request, "projects/join.html", {"form": form, "link": link})
     with links.spending(link):
@@ -89,7 +90,7 @@ first_owner = _behind_link(Link.Purpose.FIRST_OWNER)(_join)
 @_behind_link(Link.Purpose.PASSWORD_RESET)
 def reset_password(request: HttpRequest, link: Link) -> HttpResponse:
     assert link.user
-    form = NewPasswordForm(link.user, request.POST if request.method == "POST" else None)
+    form = NewPasswordForm(link.user, posted(request))
     if not form.is_valid():
         return render(request, "projects/password.html", {"form": form, "account": link.user})
     with links.spending(link):

@@ -5,6 +5,7 @@ from django.shortcuts import redirect, render
 from inspector.projects.access import may_create_project, signed_in, user_of, visible_projects
 from inspector.projects.forms import NewProjectForm
 from inspector.projects.members import create_project
+from inspector.projects.views.fields import posted
 
 
 @signed_in
@@ -15,7 +16,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @signed_in
 def projects(request: HttpRequest) -> HttpResponse:
     may_create = may_create_project(request)
-    form = NewProjectForm(request.POST if request.method == "POST" else None)
+    form = NewProjectForm(posted(request))
     if form.is_bound and not may_create:
         raise PermissionDenied("Only a member of a project can create another.")
     if form.is_valid():

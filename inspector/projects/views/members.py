@@ -81,7 +81,7 @@ def reset_link(request: HttpRequest, project: Project, member: int) -> HttpRespo
     if not (owner and may_reset_password(owner, user)):
         raise PermissionDenied(
             f"{user} is an owner, or also belongs to a project that you don't own. "
-            f"Whoever runs the server can make the link, with the resetlink command."
+            "Whoever runs the server can make the link, with the resetlink command."
         )
     return _page(request, project, reset_link=address_of(request, links.reset_path(user, owner)), reset_for=user)
 

@@ -9,12 +9,13 @@ from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.forms import TokenForm
 from inspector.projects.models import Project, Scope
 from inspector.projects.tokens import issue, revoke
+from inspector.projects.views.fields import posted
 
 
 @needs(Permission.MANAGE)
 @never_cache
 def tokens(request: HttpRequest, project: Project) -> HttpResponse:
-    form, secret = TokenForm(request.POST if request.method == "POST" else None), None
+    form, secret = TokenForm(posted(request)), None
     if form.is_valid():
         token, secret = issue(project, Scope(form.cleaned_data["scope"]), form.cleaned_data["name"])
         record_activity(project, user_of(request), ActivityKind.TOKENS, f"Made the token {token}")

@@ -11,7 +11,7 @@ from inspector.conversations.block_views import BlockViewer
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.models import Project
 from inspector.reviews import threads
-from inspector.reviews.content import ConflictError
+from inspector.reviews.errors import ConflictError
 from inspector.reviews.forms import CommentForm
 from inspector.reviews.models import Comment, Revision, Thread
 from inspector.reviews.rows import Row, rows_of

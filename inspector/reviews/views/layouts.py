@@ -12,14 +12,14 @@ from django.views.decorators.http import require_safe
 from inspector.conversations.views.lookup import with_current_analysis
 from inspector.engine.layouts.prompt import Item
 from inspector.engine.layouts.trial import HISTORY
-from inspector.jobs.models import Job, worker_alive
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
-from inspector.reviews import surveying
+from inspector.reviews import pricing, surveying
 from inspector.reviews.models import LayoutVersion
-from inspector.reviews.views.lookup import is_polling
+from inspector.reviews.views.lookup import is_polling, waiting_for
 
 _LARGE_FIELDS = ("call_ids", "stored_layout", "stored_savings")
+_LONGEST_OPEN_RUN = 8
 
 
 @dataclass
@@ -42,7 +42,7 @@ def layouts(request: HttpRequest, project: Project) -> HttpResponse:
     survey = surveying.refresh(project, start=not is_polling(request))
     versions = project.layout_versions.defer(*_LARGE_FIELDS).order_by("kind", "number")
     kinds = [Kind(list(its)) for _, its in groupby(versions, lambda version: version.kind)]
-    context = {"kinds": sorted(kinds, key=lambda kind: -kind.calls), "survey": survey} | _waiting_for(survey.job)
+    context = {"kinds": sorted(kinds, key=lambda kind: -kind.calls), "survey": survey} | waiting_for(survey.job)
     return render(request, "reviews/layouts.html", context)
 
 
@@ -54,10 +54,10 @@ def layout(request: HttpRequest, project: Project, call: int) -> HttpResponse:
         raise Http404
     survey = surveying.refresh(project, start=not is_polling(request))
     if (version := surveying.version_of(project, call)) is None:
-        return render(request, "reviews/no_layout.html", _waiting_for(survey.job))
+        return render(request, "reviews/no_layout.html", waiting_for(survey.job))
     updating = survey.job and survey.job.is_active
     if not (updating or (is_polling(request) and version.job)):
-        surveying.ask_for_savings(version)
+        pricing.ask_for_savings(version)
     saved = version.savings.saved if version.savings else {}
     context = {
         "version": version,
@@ -68,7 +68,7 @@ def layout(request: HttpRequest, project: Project, call: int) -> HttpResponse:
         "history_saves": saved.get(HISTORY),
         "versions": project.layout_versions.filter(kind=version.kind).defer(*_LARGE_FIELDS).order_by("-number"),
     }
-    return render(request, "reviews/layout.html", context | _waiting_for(survey.job if updating else version.job))
+    return render(request, "reviews/layout.html", context | waiting_for(survey.job if updating else version.job))
 
 
 def _runs(items: tuple[Item, ...], saved: dict[str, Decimal]) -> list[dict[str, Any]]:
@@ -77,9 +77,7 @@ def _runs(items: tuple[Item, ...], saved: dict[str, Decimal]) -> list[dict[str, 
     for quiet, grouped in groupby(items, lambda item: item.section == "tools" and not (item.ttl or item.changed)):
         rows = [(item, saved.get(item.path)) for item in grouped]
         tokens = sum(item.tokens for item, _ in rows)
-        runs.append({"rows": rows, "folded": quiet and len(rows) > 8, "tokens": tokens, "last": rows[-1][0]})
+        runs.append(
+            {"rows": rows, "folded": quiet and len(rows) > _LONGEST_OPEN_RUN, "tokens": tokens, "last": rows[-1][0]}
+        )
     return runs
-
-
-def _waiting_for(job: Job | None) -> dict[str, Any]:
-    return {"job": job, "no_worker": bool(job and job.is_active and not worker_alive("imports"))}

@@ -5,17 +5,19 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from inspector.experiments.models import Variant
 from inspector.experiments.variants import steps_of
+from inspector.experiments.views.lookup import variant_in
 from inspector.jobs.models import Job
 from inspector.projects.access import Permission, may, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
 from inspector.projects.models import Project
+from inspector.projects.views.fields import number_in, posted, whole_number
 from inspector.reviews import reviewing, surveying
-from inspector.reviews.content import ConflictError, ReviewError
+from inspector.reviews.errors import ConflictError, ReviewError
 from inspector.reviews.forms import AboutForm, EditForm, ProposalForm
 from inspector.reviews.from_experiment import from_variant
 from inspector.reviews.proposals import Proposal, compared_version
@@ -29,9 +31,10 @@ _SIDES = ("before", "after")
 @needs(Permission.EDIT)
 @form_page
 def new(request: HttpRequest, project: Project) -> HttpResponse:
-    before, after = (project.layout_versions.filter(pk=_number(request.GET.get(name, ""))).first() for name in _SIDES)
+    before, after = (project.layout_versions.filter(pk=number_in(request.GET, name)).first() for name in _SIDES)
     start = before.layout if before and not after else None
-    about, source = _about(request, project), ProposalForm(project, _posted(request), start, before=before, after=after)
+    about = _about(request, project)
+    source = ProposalForm(project, posted(request), start, before=before, after=after)
     context: dict[str, Any] = {"about": about, "source": source, "job": _survey_job(request, project)}
     if about.is_valid() and source.is_valid():
         try:
@@ -45,7 +48,7 @@ def new(request: HttpRequest, project: Project) -> HttpResponse:
 @form_page
 def from_experiment(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
     """Opens a review, or adds a revision to the one that the button names."""
-    found = get_object_or_404(Variant.objects.defer("rewritten"), pk=variant, experiment__project=project)
+    found = variant_in(project, variant)
     steps = [step.label.replace("`", "") for step in steps_of(found)]
     review, _, seen = request.POST.get("revise", "").partition(":")
     about = _about(request, project, bound=not review, title=steps[0][:200] if steps else "")
@@ -53,20 +56,19 @@ def from_experiment(request: HttpRequest, project: Project, variant: int) -> Htt
     context: dict[str, Any] = {"about": about, "variant": found, "steps": steps, "reviews": reviews}
     try:
         if review:
-            target = review_in(project, _number(review))
-            reviewing.revise(target, user_of(request), _as_seen(request, found), _number(seen))
+            target = review_in(project, whole_number(review))
+            reviewing.revise(target, user_of(request), _as_seen(request, found), whole_number(seen))
             return redirect(target)
         if about.is_valid():
-            return redirect(
-                reviewing.open_review(project, user_of(request), _as_seen(request, found), **about.cleaned_data)
-            )
+            proposal = _as_seen(request, found)
+            return redirect(reviewing.open_review(project, user_of(request), proposal, **about.cleaned_data))
     except ReviewError as error:
         context["problem"] = error
     return _form(request, "reviews/new.html", context)
 
 
 def _as_seen(request: HttpRequest, variant: Variant) -> Proposal:
-    if _number(request.POST.get("seen", "")) != variant.version:
+    if number_in(request.POST, "seen") != variant.version:
         raise ConflictError("The variant was changed meanwhile. Check its steps, and send this again.")
     return from_variant(variant)
 
@@ -76,11 +78,11 @@ def _as_seen(request: HttpRequest, variant: Variant) -> Proposal:
 def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
     latest = revision_in(project, review, None)
     found = latest.review
-    source = ProposalForm(project, _posted(request), latest.content.after, before=compared_version(latest))
+    source = ProposalForm(project, posted(request), latest.content.after, before=compared_version(latest))
     context: dict[str, Any] = {"review": found, "source": source, "job": _survey_job(request, project)}
     if source.is_valid():
         try:
-            reviewing.revise(found, user_of(request), source.proposal(), _number(request.POST.get("seen", "")))
+            reviewing.revise(found, user_of(request), source.proposal(), number_in(request.POST, "seen"))
             return redirect(found)
         except ReviewError as error:
             context["problem"] = error
@@ -92,7 +94,7 @@ def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
 def edit(request: HttpRequest, project: Project, review: int) -> HttpResponse:
     found = review_in(project, review)
     initial = forms.model_to_dict(found, ["title", "description", "reviewers", "closed", "version"])
-    about = EditForm(project, found.author_id, _posted(request), initial=initial)
+    about = EditForm(project, found.author_id, posted(request), initial=initial)
     context: dict[str, Any] = {"review": found, "about": about}
     if about.is_valid():
         try:
@@ -118,7 +120,7 @@ def delete(request: HttpRequest, project: Project, review: int) -> HttpResponse:
 
 
 def _about(request: HttpRequest, project: Project, *, bound: bool = True, **initial: str) -> AboutForm:
-    return AboutForm(project, request.user.pk, _posted(request) if bound else None, initial=initial)
+    return AboutForm(project, request.user.pk, posted(request) if bound else None, initial=initial)
 
 
 def _survey_job(request: HttpRequest, project: Project) -> Job | None:
@@ -126,14 +128,7 @@ def _survey_job(request: HttpRequest, project: Project) -> Job | None:
     return surveying.refresh(project, start=request.method != "POST" and not is_polling(request)).job
 
 
-def _posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
-
-
-def _number(text: str) -> int:
-    return int(text) if text.isdecimal() and len(text) < 18 else -1
-
-
 def _form(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    status = 409 if isinstance(context.get("problem"), ConflictError) else 400 if request.method == "POST" else 200
-    return render(request, template, context, status=status)
+    """A form that was posted is shown again only because it was refused."""
+    refused = 409 if isinstance(context.get("problem"), ConflictError) else 400
+    return render(request, template, context, status=refused if request.method == "POST" else 200)

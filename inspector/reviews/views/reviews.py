@@ -2,22 +2,19 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inspector.jobs.lifecycle import enqueue
-from inspector.jobs.models import worker_alive
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.models import Project
-from inspector.reviews import reviewing
-from inspector.reviews.content import ReviewError
+from inspector.reviews import pricing, reviewing
+from inspector.reviews.errors import ReviewError
 from inspector.reviews.forms import DecisionForm
 from inspector.reviews.models import Revision
 from inspector.reviews.sheet import Sheet
-from inspector.reviews.views.lookup import revision_in
+from inspector.reviews.views.lookup import revision_in, waiting_for
 
 _REVIEWS_A_PAGE = 30
 
@@ -58,25 +55,16 @@ def cost(request: HttpRequest, project: Project, review: int, revision: int) -> 
 
 
 def _cost(revision: Revision) -> dict[str, object]:
-    job = None if revision.estimate.figures else revision.estimate.job
-    return {
-        "revision": revision,
-        "content": revision.content,
-        "figures": revision.estimate.figures,
-        "job": job,
-        "no_worker": bool(job and job.is_active and not worker_alive("imports")),
-    }
+    figures = revision.estimate.figures
+    job = None if figures else revision.estimate.job
+    return {"revision": revision, "content": revision.content, "figures": figures} | waiting_for(job)
 
 
 @needs(Permission.EDIT)
 @require_POST
 def estimate_again(request: HttpRequest, project: Project, review: int, revision: int) -> HttpResponse:
     found = revision_in(project, review, revision)
-    estimate = found.estimate
-    if estimate.job and not (estimate.job.is_active or estimate.figures):
-        with transaction.atomic():
-            estimate.job = enqueue(project, "estimate")
-            estimate.save(update_fields=["job"])
+    pricing.estimate_again(found.estimate)
     return redirect(found)
 
 

@@ -1,4 +1,4 @@
-"""Calls under edit, and the check that every edit must pass before it is kept."""
+"""A fix's edits to a log, and the check that they must pass before they are kept."""
 
 from collections import Counter
 from dataclasses import replace
@@ -22,6 +22,8 @@ _LOST = {
     Loss.SETTINGS: "The log lost the request's settings, so they cannot be rewritten.",
     Loss.TEXT: "The log cut long text, so what changed in it is not known.",
 }
+NO_BODY = "The log has no request body to rewrite."
+ON_THE_SERVER = "A `thread` keeps its prompt on the server, where it cannot be rewritten."
 _SIGNED_THINKING = (
     "Logged thinking was signed for the old prompt, so the fixed calls ask the API to drop it. "
     "Conversations that begin after the change keep theirs."
@@ -35,13 +37,13 @@ class UnfixableError(Exception):
 def obstacle(call: Call, *needed: Loss) -> str:
     """Why a call cannot be edited by a fix that needs what these losses take. Empty if it can."""
     if call.request is None or Loss.BODY in call.lost:
-        return "The log has no request body to rewrite."
+        return NO_BODY
     if call.settings.get("thread") is not None:
-        return "A `thread` keeps its prompt on the server, where it cannot be rewritten."
+        return ON_THE_SERVER
     return next((_LOST[loss] for loss in needed if loss in call.lost), "")
 
 
-class Draft:
+class Rewrite:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self._requests: dict[int, Request] = {}
@@ -129,17 +131,22 @@ def _dropping_thinking(call: Call) -> Call:
 
 
 def _valid(logged: Call, call: Call, betas: frozenset[str]) -> Call:
+    """The call with these betas. Raises `UnfixableError` if it has an error that the logged call had not."""
     candidates = [with_betas(call, betas)]
     if betas and call.betas is None:
         # Naming ours would claim that the betas which the log does not show were never sent.
         candidates.append(call)
     for candidate in candidates:
-        errors = [] if candidate is logged else _errors(candidate)
-        new = Counter(p.code for p in errors) - Counter(p.code for p in _errors(logged)) if errors else Counter()
-        if not new:
+        if not (errors := _new_errors(logged, candidate)):
             return candidate
-    reason = next(problem.message for problem in errors if problem.code in new)
-    raise UnfixableError(f"Left alone, since the API would refuse the result. {reason}")
+    raise UnfixableError(f"Left alone, since the API would refuse the result. {errors[0].message}")
+
+
+def _new_errors(logged: Call, call: Call) -> list[Problem]:
+    if call is logged or not (errors := _errors(call)):
+        return []
+    more_often = Counter(error.code for error in errors) - Counter(error.code for error in _errors(logged))
+    return [error for error in errors if error.code in more_often]
 
 
 def _errors(call: Call) -> list[Problem]:

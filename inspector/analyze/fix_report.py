@@ -1,0 +1,87 @@
+"""What fixes saved and what layouts would cost, as JSON and as lines of text."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from inspector.analyze.fixing import Outcome
+from inspector.engine.figures import counted, dollars
+from inspector.engine.findings import findings
+from inspector.engine.fixes import Saving, code_change, describe
+from inspector.engine.jsondata import Json
+from inspector.engine.layout_search import LayoutOption
+from inspector.engine.report import finding_json, json_dollars
+
+_MOST_LEFT = 5
+
+
+def outcome_json(outcome: Outcome) -> Json:
+    money = outcome.saving
+    return {
+        "fixes": [
+            msgspec.to_builtins(fix) | {"title": describe(fix), "code_change": code_change(fix)}
+            for fix in outcome.fixes
+        ],
+        "calls_changed": outcome.changed,
+        "calls_left_out": money.left_out,
+        "input_cost_before_usd": json_dollars(money.before),
+        "input_cost_after_usd": json_dollars(money.after),
+        "saving_usd": json_dollars(money.saved),
+        "cold_write_usd": json_dollars(money.cold_write),
+        "monthly_saving_usd": json_dollars(money.monthly),
+        "notes": outcome.notes,
+        "findings": [finding_json(finding) for finding in findings(outcome.simulation.verdicts)],
+    }
+
+
+def layouts_json(options: list[LayoutOption]) -> list[Json]:
+    return [
+        {
+            "layout": option.key,
+            "name": option.name,
+            "rule": option.rule,
+            "input_cost_usd": json_dollars(option.input_cost),
+            "marks": msgspec.to_builtins(option.fix.marks) if option.fix else None,
+        }
+        for option in options
+    ]
+
+
+def outcome_lines(outcome: Outcome) -> Iterator[str]:
+    if outcome.fixes:
+        yield f"Fixed {counted(outcome.changed, 'call')}:"
+        for rank, fix in enumerate(outcome.fixes, 1):
+            yield from (f"{rank}. {describe(fix)}.", f"   {code_change(fix)}")
+        yield ""
+        yield from _saving_lines(outcome.saving)
+    else:
+        yield "No fix changed any call."
+        if outcome.saving.before is not None:
+            yield f"The input cost, simulated from a cold cache, stays {dollars(outcome.saving.before)}."
+    if outcome.notes:
+        yield from ("", "Notes:", *(f"   {note}" for note in outcome.notes))
+    if outcome.fixes and (left := findings(outcome.simulation.verdicts)):
+        yield from ("", "Still missing the cache after these fixes:")
+        for finding in left[:_MOST_LEFT]:
+            yield f"   {finding.explanation.summary} {counted(finding.calls, 'call')}, {dollars(finding.avoidable)}."
+        if len(left) > _MOST_LEFT:
+            yield f"   and {len(left) - _MOST_LEFT:,} more, listed by --json"
+
+
+def _saving_lines(money: Saving) -> Iterator[str]:
+    if money.saved is None:
+        yield "These calls have no prices, so the saving cannot be put in dollars."
+        return
+    result = f"{'saves' if money.saved >= 0 else 'adds'} {dollars(abs(money.saved))} ({abs(money.share):.0%})"
+    yield f"Input cost, simulated from a cold cache: {dollars(money.before)} before, {dollars(money.after)} after."
+    yield f"That {result}" + (f", or about {dollars(abs(money.monthly))} a month." if money.monthly else ".")
+    if money.cold_write:
+        yield f"On release, writing the new prefix costs {dollars(money.cold_write)} once. The cost after includes it."
+    if money.left_out:
+        yield f"These figures leave out {counted(money.left_out, 'call')} without a body or without prices."
+
+
+def layout_lines(options: list[LayoutOption], *, fixed: bool) -> Iterator[str]:
+    yield f"Input cost by layout{', after the fixes' if fixed else ''}, simulated from a cold cache:"
+    for option in options:
+        yield from (f"{option.name}: {dollars(option.input_cost)}", f"   {option.rule}")

@@ -1,0 +1,14 @@
+"""What the reports for a terminal and for a pull request spell alike."""
+
+from inspector.engine.call import Source
+
+PREDICTED = "≈ marks figures that rest on predictions, because some calls have no reported usage."
+
+
+def file_and_line(source: Source) -> str:
+    return f"{source.file}:{source.line}"
+
+
+def escaped(text: str) -> str:
+    """Names come from the log, and an escape sequence in one must not reach a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
