@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from inspector.conversations.store import Store
 from inspector.conversations.views.lookup import verdict_or_404, with_current_analysis
+from inspector.engine.bug_report import bug_report
 from inspector.engine.explanation import explain
 from inspector.engine.reproduction import reproduce
 from inspector.formats import native
@@ -21,11 +22,14 @@ def share(request: HttpRequest, project: Project, call: int) -> HttpResponse:
     store = Store(project)
     verdict = verdict_or_404(store, call)
     whole = reproduce(store, verdict)
+    hidden = whole.hidden()
+    reference = None if verdict.reference is None else store.verdict(verdict.reference)
     context = {
         "verdict": verdict,
         "explanation": verdict.cause and explain(verdict),
         "whole": whole,
-        "hidden": whole.hidden(),
+        "hidden": hidden,
+        "report": verdict.cause and bug_report(hidden.calls, verdict, reference),
     }
     return render(request, "api/share.html", context)
 

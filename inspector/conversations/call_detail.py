@@ -20,7 +20,7 @@ from inspector.engine.findings import finding_key
 from inspector.engine.in_force import InForce, in_force
 from inspector.engine.jsondata import as_dict, as_list, as_text, dumps
 from inspector.engine.prefix import Prefix
-from inspector.engine.suspects import Suspects, suspects
+from inspector.engine.suspects import Suspects, is_open, suspects
 from inspector.engine.verdict import Cause, Change, How, Note, Verdict
 
 _NOTES = {
@@ -117,8 +117,7 @@ class CallDetail:
 
     @cached_property
     def suspects(self) -> Suspects | None:
-        open_question = self.verdict.cause is Cause.UNEXPLAINED or (self.missed and not self.has_prompt)
-        if not (open_question and self.earlier):
+        if not (self.missed and is_open(self.verdict) and self.earlier):
             return None
         return suspects(self.call, self.verdict, self.earlier.prefix.call, self.earlier.verdict)
 

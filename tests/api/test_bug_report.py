@@ -1,0 +1,61 @@
+from html import unescape
+
+import pytest
+
+from inspector.engine.analysis import Analysis
+from inspector.engine.bug_report import bug_report
+from inspector.engine.reproduction import reproduce
+from inspector.engine.verdict import Cause
+from tests.api import misses
+from tests.api.test_reproduction import of_lines
+from tests.conversations.logs import ingest
+from tests.engine.traffic import history, turn, usage
+
+CONTRADICTS = {
+    Cause.MODEL_CHANGED: "Another model",
+    Cause.SETTING_CHANGED: "Settings such as",
+    Cause.TOOLS_CHANGED: "The tools:",
+    Cause.TOOLS_REORDERED: "The tools:",
+    Cause.KEY_ORDER_CHANGED: "The tools:",
+    Cause.SYSTEM_CHANGED: "The system prompt:",
+    Cause.MESSAGES_CHANGED: "A change of content",
+    Cause.BELOW_MINIMUM: "A prefix too short",
+    Cause.EXPIRED: "Expiry",
+    Cause.TTL_DOWNGRADED: "Expiry",
+    Cause.CONCURRENT: "Overlapping calls",
+}
+
+
+def report_of(analysis):
+    verdict = analysis.verdicts[-1]
+    return bug_report(reproduce(analysis, verdict).hidden().calls, verdict, analysis.verdict(verdict.reference))
+
+
+@pytest.mark.parametrize("cause", Cause)
+def test_it_names_the_cause_never_rules_it_out_and_quotes_no_prompt(cause):
+    report = report_of(of_lines(misses.PAIRS[cause]))
+    assert f"- Cause: `{cause}`" in report
+    assert "**Ruled out**" in report
+    assert ("**Possible**" in report) == (cause is Cause.UNEXPLAINED)
+    assert cause not in CONTRADICTS or f"- {CONTRADICTS[cause]}" not in report
+    assert [word for word in ("track", "weigh", "stamp", "parcel") if word in report] == []
+
+
+def test_the_page_has_ids_times_model_usage_and_what_was_ruled_out(client, project):
+    first = turn(history(1), reported=usage(written=4000), logged={"request_id": "req_1", "duration_ms": 900})
+    second = turn(history(2), 42, reported=usage(written=4300, hour=100), logged={"request_id": "req_2"})
+    ingest(project, [first, second])
+    page = unescape(client.get(f"/p/default/calls/{project.calls.latest('pk').pk}/share/").text)
+    model = first.model.id
+    assert f"| 1 | `req_1` | 2026-12-01 09:00:00.000 | `{model}` | 0 | 4,000 | 0 | 2 |" in page
+    assert f"| 2 | `req_2` | 2026-12-01 09:00:42.000 | `{model}` | 0 | 4,300 | 100 | 2 |" in page
+    for line in ("Expiry: 42 s passed", "Overlapping calls", "A change of content", "Another model"):
+        assert f"- {line}" in page.partition("**Ruled out**")[2].partition("**Possible**")[0]
+
+
+def test_a_logged_id_cannot_become_markdown_and_a_private_model_stays_private():
+    logged = {"request_id": "a`|\n[x](y)"}
+    calls = [turn(history(n), 400 * n, logged=logged, model="quokka-deployment") for n in (1, 2)]
+    report = report_of(Analysis(calls))
+    assert "`a????x??y?`" in report
+    assert "quokka" not in report
