@@ -4,11 +4,12 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO, Protocol
 
 import zstandard
+from django.db.models import Manager
 
-from inspector.conversations.models import Upload, UploadChunk
+from inspector.conversations.models import Upload
 from inspector.conversations.stretch import Stretch
 from inspector.formats.reading import LogFile
 from inspector.projects.sealing import seal, unseal
@@ -16,10 +17,21 @@ from inspector.projects.sealing import seal, unseal
 CHUNK_BYTES = 8 * 1024**2
 
 
-def keep(upload: Upload, files: Iterable[IO[bytes]]) -> None:
-    """Store the files one after another. `upload.pending_files` tells them apart again."""
+class Holder(Protocol):
+    """A row that files wait with, such as an `Upload`."""
+
+    @property
+    def pending_files(self) -> list[Any]:
+        """The name and size of each, which tell them apart again."""
+
+    @property
+    def chunks(self) -> Manager[Any]: ...
+
+
+def keep(holder: Holder, files: Iterable[IO[bytes]]) -> None:
+    """Store the files one after another."""
     for number, chunk in enumerate(_chunks(files)):
-        UploadChunk.objects.create(upload=upload, number=number, sealed=seal(zstandard.compress(chunk, 1)))
+        holder.chunks.create(number=number, sealed=seal(zstandard.compress(chunk, 1)))
 
 
 def discard(upload: Upload) -> None:
@@ -27,12 +39,12 @@ def discard(upload: Upload) -> None:
     Upload.objects.filter(pk=upload.pk).update(pending_files=[])
 
 
-def pending_files(upload: Upload) -> list[LogFile]:
+def pending_files(holder: Holder) -> list[LogFile]:
     """They are decrypted as they are read, and never reach a disk."""
 
     @lru_cache(maxsize=2)
     def chunk(number: int) -> bytes:
-        return zstandard.decompress(unseal(bytes(upload.chunks.get(number=number).sealed)))
+        return zstandard.decompress(unseal(bytes(holder.chunks.get(number=number).sealed)))
 
     def read_at(position: int, most: int) -> bytes:
         number, offset = divmod(position, CHUNK_BYTES)
@@ -41,10 +53,10 @@ def pending_files(upload: Upload) -> list[LogFile]:
     def open_file(start: int, size: int) -> BinaryIO:
         return io.BufferedReader(Stretch(read_at, start, size), 64 * 1024)
 
-    starts = accumulate((size for _, size in upload.pending_files), initial=0)
+    starts = accumulate((size for _, size in holder.pending_files), initial=0)
     return [
         LogFile(name, partial(open_file, start, size))
-        for (name, size), start in zip(upload.pending_files, starts, strict=False)
+        for (name, size), start in zip(holder.pending_files, starts, strict=False)
     ]
 
 

@@ -13,6 +13,7 @@ from inspector.conversations.deleting import delete_calls
 from inspector.conversations.models import StoredCall
 from inspector.engine.figures import counted
 from inspector.experiments.copies import copies_of
+from inspector.gateway.models import GatewayCheck
 from inspector.jobs.locks import project_lock
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.activity import ActivityKind, record_activity
@@ -29,7 +30,10 @@ def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return general_page(request, project, retention_form=form)
     days = form.cleaned_data["days"]
-    if days and "confirmed" not in request.POST and (doomed := _ids(expired_calls(project, days))):
+    if days and "confirmed" not in request.POST and _has_expired(project, days):
+        doomed = _ids(expired_calls(project, days))
+        if checks := _expired_checks(project, days).count():
+            messages.warning(request, f"Gateway checks are kept no longer than calls, so this deletes {checks:,} too.")
         copies = copies_of(project, doomed) + reviews_quoting(project, doomed)
         context = {"days": days, "calls": len(doomed), "copies": copies}
         return render(request, "projects/confirm_retention.html", context)
@@ -48,8 +52,16 @@ def expired_calls(project: Project, days: int) -> QuerySet[StoredCall]:
     return project.calls.filter(Q(started__lt=cutoff) | Q(started=None, upload__in=old_uploads))
 
 
+def _expired_checks(project: Project, days: int) -> QuerySet[GatewayCheck]:
+    return project.gateway_checks.filter(created_at__lt=_cutoff(days), job__ended_at__isnull=False)
+
+
+def _has_expired(project: Project, days: int) -> bool:
+    return expired_calls(project, days).exists() or _expired_checks(project, days).exists()
+
+
 def projects_with_expired_calls() -> list[Project]:
-    return [p for p in Project.objects.all() if p.retention_days and expired_calls(p, p.retention_days).exists()]
+    return [p for p in Project.objects.all() if p.retention_days and _has_expired(p, p.retention_days)]
 
 
 def delete_expired(project: Project) -> None:
@@ -57,13 +69,15 @@ def delete_expired(project: Project) -> None:
         project.refresh_from_db()  # The setting may have changed during the wait.
         if not (days := project.retention_days):
             return
+        checks = _expired_checks(project, days).delete()[1].get(GatewayCheck._meta.label, 0)
         # With none left it still finishes what a killed run began.
         delete_calls(project, doomed := _ids(expired_calls(project, days)))
         emptied = project.uploads.filter(created_at__lt=_cutoff(days), calls=None, sightings=None)
         emptied.filter(Q(job=None) | Q(job__ended_at__isnull=False)).delete()
-    if doomed:
-        summary = f"Deleted {counted(len(doomed), 'call')} older than {counted(days, 'day')}"
-        record_activity(project, None, ActivityKind.DELETION, summary)
+    for number, noun in ((len(doomed), "call"), (checks, "gateway check")):
+        if number:
+            summary = f"Deleted {counted(number, noun)} older than {counted(days, 'day')}"
+            record_activity(project, None, ActivityKind.DELETION, summary)
 
 
 def _cutoff(days: int) -> datetime:

@@ -1,0 +1,90 @@
+"""How all but the content of one call differs after the gateway: markers, model, settings and betas."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from inspector.engine.call import Call
+from inspector.engine.catalog import catalog
+from inspector.engine.gateway.alteration import Alteration, Kind
+from inspector.engine.jsondata import as_dict, dumps
+from inspector.engine.prefix import Prefix
+
+_NO_SETTINGS = ("model", "platform", "workspace", "images", "citations")
+# Their effect on the cache is not documented.
+_OTHER_SETTINGS = ("context_management", "inference_geo", "service_tier", "mcp_servers")
+
+
+class _Mark(NamedTuple):
+    path: str
+    content: int
+    ends: str  # The section whose last block it is on, if any.
+    ttl: str
+
+
+# Other alterations shift paths and rewrite blocks, so a marker has stayed if any of these has.
+_SAME_PLACE: tuple[Callable[[_Mark], Any], ...] = (
+    lambda mark: (mark.path, mark.content),
+    lambda mark: mark.ends,
+    lambda mark: mark.content,
+    lambda mark: mark.path,
+)
+
+
+def marker_alterations(client: Prefix, outgoing: Prefix) -> Iterator[Alteration]:
+    """Automatic caching equals a marker on the last block."""
+    gone, come = _marks(client), _marks(outgoing)
+    before, after = (", ".join(f"{mark.path} {mark.ttl}" for mark in marks) for marks in (gone, come))
+    for place in _SAME_PLACE:
+        for mark in list(filter(place, gone)):
+            if twin := next((other for other in come if place(other) == place(mark)), None):
+                gone.remove(mark)
+                come.remove(twin)
+                if mark.ttl != twin.ttl:
+                    kind = Kind.TTL_SHORTENED if mark.ttl == "1h" else Kind.TTL_LENGTHENED
+                    yield Alteration(kind, f"{mark.path}.cache_control.ttl", mark.ttl, twin.ttl)
+    if gone or come:
+        kind = Kind.MARKERS_MOVED if gone and come else Kind.MARKERS_DROPPED if gone else Kind.MARKERS_ADDED
+        yield Alteration(kind, (gone or come)[0].path, before, after)
+
+
+def _marks(prefix: Prefix) -> list[_Mark]:
+    ends = {level[-1]: section for section, level in prefix.levels.items() if level}
+    slots = ((point, prefix.slots[point.slot]) for point in prefix.breakpoints)
+    return [_Mark(slot.path, slot.block.unordered_key, ends.get(point.slot, ""), point.ttl) for point, slot in slots]
+
+
+def setting_alterations(client: Prefix, outgoing: Prefix) -> Iterator[Alteration]:
+    """A default equals its omission."""
+    names = [
+        name
+        for section, conditions in client.conditions.items()
+        for name, value in conditions.items()
+        if name not in _NO_SETTINGS and value != outgoing.conditions[section][name]
+    ]
+    for name in (*names, *_OTHER_SETTINGS):
+        before, after = _setting(client.call, name), _setting(outgoing.call, name)
+        if before != after:
+            yield Alteration(Kind.SETTING_CHANGED if after else Kind.SETTING_DROPPED, name, before, after)
+
+
+def _setting(call: Call, name: str) -> str:
+    value: Any = call.settings
+    for step in name.split("."):
+        value = as_dict(value).get(step)
+    return dumps(value, sort_keys=True).decode() if value else ""
+
+
+def model_alterations(client: Call, outgoing: Call) -> Iterator[Alteration]:
+    """Each platform spells a model in its own way, and some hide it behind a deployment's name."""
+    asked, sent = catalog().find(client.model_name), catalog().find(outgoing.model_name)
+    sent = sent if sent.known else outgoing.model
+    shorter, longer = sorted((name.replace("@", "-") for name in (client.model_name, outgoing.model_name)), key=len)
+    if asked.id != sent.id and ((asked.known and sent.known and shorter != longer) or shorter not in longer):
+        yield Alteration(Kind.MODEL_CHANGED, "model", client.model_name, outgoing.model_name)
+
+
+def beta_alterations(client: frozenset[str], outgoing: frozenset[str]) -> Iterator[Alteration]:
+    if dropped := client - outgoing:
+        yield Alteration(Kind.BETAS_DROPPED, "anthropic-beta", ", ".join(sorted(dropped)), "")
+    if added := outgoing - client:
+        yield Alteration(Kind.BETAS_ADDED, "anthropic-beta", "", ", ".join(sorted(added)))
