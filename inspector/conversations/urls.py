@@ -1,10 +1,11 @@
 from django.urls import include, path
 
-from inspector.conversations.views import blocks, conversation, lists, uploads
+from inspector.conversations.views import blocks, conversation, family, lists, uploads
 
 _call = [
     path("", conversation.call, name="call"),
     path("transcript/", conversation.transcript, name="transcript"),
+    path("family/", family.family, name="family"),
     path("compare/", conversation.compare, name="compare"),
     path("with-fix/", conversation.with_fix, name="with-fix"),
     path("json", blocks.raw, name="call-json"),
@@ -15,6 +16,7 @@ _call = [
 
 urlpatterns = [
     path("", lists.overview, name="overview"),
+    path("breakdown/", lists.breakdown, name="breakdown"),
     path("conversations/", lists.conversations, name="conversations"),
     path("conversations/<int:call>/", conversation.conversation, name="conversation"),
     path("calls/<int:call>/", include(_call)),

@@ -1,6 +1,7 @@
 """The pages about a whole project."""
 
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -10,6 +11,8 @@ from inspector.conversations.searching import ConversationFilter
 from inspector.conversations.store import Store
 from inspector.conversations.views.lookup import with_current_analysis, work_in_progress
 from inspector.engine import fixes
+from inspector.engine.breakdown import Breakdown
+from inspector.engine.catalog import catalog
 from inspector.engine.explanation import LABELS
 from inspector.engine.verdict import Cause
 from inspector.projects.access import Permission, needs
@@ -17,6 +20,7 @@ from inspector.projects.models import Project
 
 _FINDINGS_SHOWN = 30
 _CONVERSATIONS_A_PAGE = 40
+_CALLS_BROKEN_DOWN = 10_000
 _COLUMNS = {"started": "Started", "calls": "Calls", "read": "Read", "cost": "Cost", "avoidable": "Avoidable"}
 
 
@@ -55,3 +59,22 @@ def conversations(request: HttpRequest, project: Project) -> HttpResponse:
         "busy": work_in_progress(project),
     }
     return render(request, "conversations/list.html", context)
+
+
+@needs(Permission.READ)
+@require_safe
+@with_current_analysis
+def breakdown(request: HttpRequest, project: Project) -> HttpResponse:
+    """Of the conversations that the list's filters choose."""
+    chosen = ConversationFilter(request.GET).conversations(project).order_by().values("pk")
+    store = Store(project)
+    rows = store.verdict_rows().filter(conversation__in=chosen)
+    latest = rows.order_by(F("started").desc(nulls_last=True), "-pk").values("pk")[:_CALLS_BROKEN_DOWN]
+    verdicts = store.verdicts(pk__in=latest)
+    context = {
+        "breakdown": Breakdown(verdicts),
+        "calls": len(verdicts),
+        "cut": len(verdicts) == _CALLS_BROKEN_DOWN,
+        "as_of": catalog().facts.as_of,
+    }
+    return render(request, "conversations/breakdown.html", context)
