@@ -60,7 +60,7 @@ class FamilyTree:
         )
         self.chosen = self._branch_of.get(call) or lines.get(conversation.pk, self._branches)[0]
 
-        outsiders = self._readers_outside(conversation)
+        outsiders = self._calls_outside(conversation)
         in_order = sorted([*self._verdicts, *outsiders], key=lambda verdict: (verdict.started or 0, verdict.call))
         self._unread = family.unread_writes(in_order)
         self.complete = (
@@ -69,9 +69,9 @@ class FamilyTree:
             and max(len(self._verdicts), len(outsiders)) < MOST_CALLS
         )
 
-    def _readers_outside(self, conversation: Conversation) -> list[Verdict]:
-        """Other conversations read a family's tools and system prompt too."""
-        rows = self._store.verdict_rows().filter(read__gt=0, call__timeline=conversation.first_call.timeline)
+    def _calls_outside(self, conversation: Conversation) -> list[Verdict]:
+        """Other conversations read a family's tools and system prompt too, or write them again."""
+        rows = self._store.verdict_rows().filter(call__timeline=conversation.first_call.timeline)
         if (start := self._verdicts[0].started) and (end := self._verdicts[-1].started):
             rows = rows.filter(started__range=(start, end + REACH.total_seconds()))
         rows = rows.exclude(conversation__in=self._conversations).order_by(*REPLAY_ORDER)

@@ -69,12 +69,13 @@ def branches(verdicts: Sequence[Verdict]) -> list[Branch]:
     branch_of: dict[int | None, Branch] = {}
     for verdict in answered:
         earlier = branch_of.get(verdict.reference)
-        forked = bool(verdict.changes) and verdict.changes[0].how is How.FORKED
+        other_tools = bool(verdict.changes) and verdict.changes[0].cause is Cause.TOOLS_CHANGED
+        forked = other_tools and verdict.changes[0].how is How.FORKED
         if verdict.call in asides:
             branch = Branch(Kind.SIDE_CALL, parent=main)
         elif earlier is None or verdict.reference in asides:
             branch = main
-        elif forked and earlier.kind is Kind.SIDE_CALL:
+        elif other_tools and earlier.kind is Kind.SIDE_CALL:
             branch = earlier.parent or main
         elif forked or heirs[verdict.reference] != verdict.call:
             branch = Branch(Kind.SIDE_CALL if forked else Kind.FORK, parent=earlier)

@@ -115,7 +115,7 @@ def test_more_children_take_no_more_queries_and_the_page_says_when_it_is_cut(cli
             assert "Relatives may be missing" not in page(client, project, 1)
         return len(captured)
 
-    ingest(project, [turn(history(9), logged=SESSION), subagent("x", 10)])
+    ingest(project, [turn(history(9), logged=SESSION), subagent("x", 10), subagent("w", 15)])
     queries()
     few = queries()
     ingest(project, [subagent(f"y{number}", 20 + number) for number in range(30)], "more.jsonl")
