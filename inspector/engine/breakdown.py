@@ -11,9 +11,8 @@ from inspector.engine.cache import LIFETIME
 from inspector.engine.catalog import Prices, catalog
 from inspector.engine.pricing import hour_surcharge, input_cost, saving_if_read
 from inspector.engine.usage import Usage
-from inspector.engine.verdict import Cause, Verdict
+from inspector.engine.verdict import EXPIRIES, Cause, Verdict
 
-_EXPIRIES = (Cause.EXPIRED, Cause.TTL_DOWNGRADED)
 _GAPS = {
     60: "Up to 1 min",
     LIFETIME["5m"]: "1 to 5 min",
@@ -74,7 +73,7 @@ class Breakdown:
         return [(name, calls, catalog().find(name).prices) for name, calls in self._models.most_common()]
 
     def _add(self, verdict: Verdict) -> None:
-        usage, expired = verdict.billed, verdict.cause in _EXPIRIES
+        usage, expired = verdict.billed, verdict.cause in EXPIRIES
         missed = verdict.cause not in (None, Cause.BELOW_MINIMUM)
         self._models[verdict.model] += 1
         self.estimated |= verdict.observed is None

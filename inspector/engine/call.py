@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from inspector.engine.catalog import Model, catalog
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
 from inspector.engine.platforms import platform_of
+from inspector.engine.remember import cached_property
 from inspector.engine.request import Request
 from inspector.engine.usage import Usage
 

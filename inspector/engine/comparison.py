@@ -1,7 +1,6 @@
 """Two prompts lined up: where they differ, and which of the earlier one's blocks return in the later one."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -9,6 +8,7 @@ from rapidfuzz.distance import Indel
 from inspector.engine.block_diff import share_kept
 from inspector.engine.call import Loss
 from inspector.engine.prefix import Prefix
+from inspector.engine.remember import cached_property
 from inspector.engine.request import SECTIONS, Section
 from inspector.engine.sizes import Sizes
 

@@ -8,6 +8,9 @@ from inspector.engine.request import Section
 
 Conditions = dict[Section, dict[str, Any]]
 
+# These may count too, but nothing documented says so.
+UNDOCUMENTED_SETTINGS = ("context_management", "inference_geo", "service_tier", "mcp_servers")
+
 
 def conditions(call: Call, *, has_images: bool, has_citations: bool) -> Conditions:
     """Each condition under the first section that it invalidates. A default equals its omission."""

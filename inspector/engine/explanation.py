@@ -5,7 +5,7 @@ from typing import NamedTuple
 from inspector.engine.cache import LIFETIME
 from inspector.engine.catalog import catalog
 from inspector.engine.figures import duration
-from inspector.engine.verdict import Cause, Change, How, Verdict
+from inspector.engine.verdict import EXPIRIES, Cause, Change, How, Verdict
 
 
 class Explanation(NamedTuple):
@@ -188,7 +188,7 @@ _WITHOUT_SYSTEM_MESSAGES: dict[Cause | None, str] = {
 def _evidence(verdict: Verdict, change: Change | None) -> str:
     if change:
         return describe(change)
-    if verdict.cause in (Cause.EXPIRED, Cause.TTL_DOWNGRADED, Cause.CONCURRENT) and verdict.idle is not None:
+    if verdict.cause in (*EXPIRIES, Cause.CONCURRENT) and verdict.idle is not None:
         return f"The call began {duration(verdict.idle)} after the entry was last used."
     if verdict.cause is Cause.BREAKPOINT_ON_CHANGING_BLOCK:
         return f"{describe(verdict.changes[0])} No entry ends shortly before it."

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from inspector.engine.cache import LIFETIME
 from inspector.engine.call import Call, Loss
+from inspector.engine.conditions import UNDOCUMENTED_SETTINGS
 from inspector.engine.figures import duration
-from inspector.engine.verdict import Cause, Verdict
+from inspector.engine.verdict import EXPIRIES, Cause, Verdict
 
 _UNSEEN = {
     Loss.MARKERS: "The breakpoints moved or were left out; this log format drops them.",
@@ -19,8 +20,6 @@ _EQUAL = {
     "system": "The system prompt: it is equal.",
     "settings": "Settings such as `thinking` and `tool_choice`: they are equal.",
 }
-_EXPIRIES = (Cause.EXPIRED, Cause.TTL_DOWNGRADED)
-_UNDOCUMENTED = ("context_management", "inference_geo", "service_tier", "mcp_servers")
 
 
 class Suspects(NamedTuple):
@@ -39,7 +38,7 @@ def suspects(call: Call, verdict: Verdict, earlier: Call, earlier_verdict: Verdi
         found.ruled_out.append("Another model: it is the same.")
     if verdict.idle is None:
         found.possible.append("The entry expired; the log has no times.")
-    elif verdict.cause not in _EXPIRIES and verdict.idle <= (lifetime := LIFETIME[earlier_verdict.ttl]):
+    elif verdict.cause not in EXPIRIES and verdict.idle <= (lifetime := LIFETIME[earlier_verdict.ttl]):
         gap = duration(verdict.idle)
         if Loss.TIMES in call.lost and verdict.idle > lifetime / 2:
             found.possible.append(f"The entry expired; the {gap} between the calls is not start to start.")
@@ -83,7 +82,7 @@ def _equal_parts(verdict: Verdict) -> list[str]:
 
 def _other_differences(call: Call, earlier: Call) -> list[str]:
     differences = [
-        f"`{name}` differs." for name in _UNDOCUMENTED if call.settings.get(name) != earlier.settings.get(name)
+        f"`{name}` differs." for name in UNDOCUMENTED_SETTINGS if call.settings.get(name) != earlier.settings.get(name)
     ]
     if call.betas is not None and earlier.betas is not None and call.betas != earlier.betas:
         differences.append(f"The betas differ: `{', '.join(sorted(call.betas ^ earlier.betas))}`.")

@@ -33,6 +33,9 @@ class Cause(StrEnum):
     UNEXPLAINED = "unexplained"
 
 
+EXPIRIES = (Cause.EXPIRED, Cause.TTL_DOWNGRADED)
+
+
 class Note(StrEnum):
     FIRST_USE = "first_use"
     COMPACTION = "compaction"

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from inspector.engine.call import Call
 from inspector.engine.catalog import catalog
+from inspector.engine.conditions import UNDOCUMENTED_SETTINGS
 from inspector.engine.gateway.alteration import Alteration, Kind
 from inspector.engine.jsondata import as_dict, dumps
 from inspector.engine.prefix import Prefix
 
 _NO_SETTINGS = ("model", "platform", "workspace", "images", "citations")
 # Their effect on the cache is not documented.
-_OTHER_SETTINGS = ("context_management", "inference_geo", "service_tier", "mcp_servers")
 
 
 class _Mark(NamedTuple):
@@ -61,7 +61,7 @@ def setting_alterations(client: Prefix, outgoing: Prefix) -> Iterator[Alteration
         for name, value in conditions.items()
         if name not in _NO_SETTINGS and value != outgoing.conditions[section][name]
     ]
-    for name in (*names, *_OTHER_SETTINGS):
+    for name in (*names, *UNDOCUMENTED_SETTINGS):
         before, after = _setting(client.call, name), _setting(outgoing.call, name)
         if before != after:
             yield Alteration(Kind.SETTING_CHANGED if after else Kind.SETTING_DROPPED, name, before, after)
