@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from inspector.engine.call import LOSSES, Call
 from inspector.engine.explanation import explain
-from inspector.engine.figures import dollars
+from inspector.engine.figures import dollars, duration
 from inspector.engine.suspects import is_open, suspects
-from inspector.engine.verdict import How, Verdict
+from inspector.engine.verdict import EXPIRIES, Cause, How, Verdict
 
 _NOT_IN_A_NAME = re.compile(r"[^\w.:@/-]")
 
@@ -49,7 +49,11 @@ def _where(call: Call, verdict: Verdict) -> Iterator[str]:
     yield f"- Cause: `{verdict.cause}`"
     if change := verdict.change:
         character = "" if change.character is None else f", character {change.character + 1:,}"
-        yield f"- First difference: `{change.path}`{character}"
+        # The field's name may be the user's own.
+        within = " of a field inside it" if character and change.field not in ("", "text") else ""
+        yield f"- First difference: `{change.path}`{character}{within}"
+    if verdict.cause in (*EXPIRIES, Cause.CONCURRENT) and verdict.idle is not None:
+        yield f"- Since the entry was last used: {duration(verdict.idle)}"
     if call.diagnosis:
         yield f"- The API's diagnostics: {_name(call.diagnosis)}"
     if call.platform:

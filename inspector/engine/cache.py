@@ -22,7 +22,7 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     exact: bool  # The size was reported, not estimated.
     ttl: Ttl
     used: float  # When the last call that wrote or read it started. Times are 0 in a log without them.
-    readable: float  # When its writer began to answer.
+    readable: float  # When its writer began to answer, or else started. 0 for one from before the log.
     downgraded: bool = False  # An hour was asked for and five minutes were billed.
 
 
@@ -152,7 +152,7 @@ class Visit:
         if old and self._alive(old) and slot <= self.read_to:
             return Entry(key, tokens, exact, old.ttl, self.now, min(old.readable, self.now), old.downgraded)
         wait = call.duration_ms if call.first_byte_ms is None else call.first_byte_ms
-        readable = self.now + (wait or 0) / 1000 if call.started and slot > self.read_to else self.now
+        readable = self.now + (wait or 0) / 1000 if call.started and slot > self.read_to else 0.0
         if old and self._alive(old):
             readable = min(readable, old.readable)
         downgraded = self._downgraded and ttl == "1h"

@@ -78,9 +78,8 @@ def _without_obstacle(visit: Visit, slot: int) -> Cause:
         return Cause.MESSAGES_CHANGED
     if any(as_dict(one).get("type") == "thinking_dropped" for one in as_list(call.reply.get("input_transformations"))):
         return Cause.THINKING_DROPPED
-    just_written = entry.used < entry.readable and visit.now - entry.readable < _SETTLING_SECONDS
-    overlapping = visit.now - entry.used < _SETTLING_SECONDS
-    return Cause.CONCURRENT if just_written and overlapping else Cause.UNEXPLAINED
+    never_read = 0 < entry.used <= entry.readable
+    return Cause.CONCURRENT if never_read and visit.now - entry.used < _SETTLING_SECONDS else Cause.UNEXPLAINED
 
 
 class _Case:

@@ -15,6 +15,7 @@ _UNSEEN = {
     Loss.KEY_ORDER: "Keys in a schema or a tool input changed order; this log format does not keep it.",
     Loss.TEXT: "Something changed in text that this log cut out.",
 }
+_SLOW_FIRST_BYTE = 30  # Seconds.
 _EQUAL = {
     "tools": "The tools: they are equal.",
     "system": "The system prompt: it is equal.",
@@ -48,6 +49,8 @@ def suspects(call: Call, verdict: Verdict, earlier: Call, earlier_verdict: Verdi
         found.ruled_out.append(f"A prefix too short to cache: the earlier call cached {cached:,} tokens.")
     if verdict.cause is not Cause.CONCURRENT and _had_ended(earlier, call):
         found.ruled_out.append("Overlapping calls: the earlier one had ended before this one began.")
+    elif earlier.first_byte_ms is earlier.duration_ms is None and 0 < (verdict.idle or 0) < _SLOW_FIRST_BYTE:
+        found.possible.append("The earlier call had not begun to answer; the log has no durations.")
     if verdict.predicted is None or earlier_verdict.predicted is None:
         found.ruled_out.append("A compaction: the log records none, and the prompt did not halve.")
         found.possible.append("The tools, the system prompt, a setting or earlier messages changed.")

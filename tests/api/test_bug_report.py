@@ -9,7 +9,8 @@ from inspector.engine.verdict import Cause
 from tests.api import misses
 from tests.api.test_reproduction import of_lines
 from tests.conversations.logs import ingest
-from tests.engine.traffic import history, turn, usage
+from tests.engine.bodies import tool
+from tests.engine.traffic import POLICY, history, turn, usage
 
 CONTRADICTS = {
     Cause.MODEL_CHANGED: "Another model",
@@ -59,3 +60,16 @@ def test_a_logged_id_cannot_become_markdown_and_a_private_model_stays_private():
     report = report_of(Analysis(calls))
     assert "`a????x??y?`" in report
     assert "quokka" not in report
+
+
+def test_it_gives_an_expirys_gap_and_says_when_a_character_counts_from_an_unnamed_field():
+    assert "- Since the entry was last used: 10 min" in report_of(Analysis([turn(history(1)), turn(history(2), 600)]))
+    first, second = ([tool("track", description=word + POLICY)] for word in ("One", "Two"))
+    report = report_of(Analysis([turn(history(1), tools=first), turn(history(2), 9, tools=second)]))
+    assert "`tools[0]`, character 1 of a field inside it" in report
+
+
+@pytest.mark.parametrize(("gap", "possible"), [(5, True), (100, False)])
+def test_without_durations_a_close_call_may_have_overlapped(gap, possible):
+    calls = [turn(history(1, topic), at, reported=usage(written=3700)) for topic, at in (("a", 0), ("b", gap))]
+    assert ("had not begun to answer" in report_of(Analysis(calls))) == possible

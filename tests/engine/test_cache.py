@@ -152,3 +152,12 @@ def test_a_thread_continuation_is_read_as_the_whole_prompt():
     verdict = last(created, continued)
     assert (verdict.read_through, verdict.cause, verdict.conversation) == ("messages[0].content[0]", None, 0)
     assert last(continued).predicted is None
+
+
+def test_a_fan_out_logged_without_durations_is_concurrent_only_beside_a_write():
+    def second(first_usage, at):
+        first = turn(history(1), at and 0, reported=first_usage)
+        return last(first, turn(history(1, "b"), at, reported=usage(written=3700))).cause
+
+    assert [second(usage(written=3700), at) for at in (0.1, 5, None)] == ["concurrent", "unexplained", "unexplained"]
+    assert second(usage(read=3460, written=240), 0.1) == "unexplained"
