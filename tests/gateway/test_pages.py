@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from html import unescape
 
 import pytest
@@ -13,7 +14,7 @@ from inspector.gateway.models import CheckChunk, GatewayCheck
 from inspector.jobs.models import Job
 from inspector.jobs.schedule import queue_due
 from tests.conversations.logs import as_log
-from tests.engine.bodies import system, user
+from tests.engine.bodies import system, text, user
 from tests.engine.traffic import history, turn, usage
 from tests.gateway.logs import forwarded, hoist, without
 from tests.support.browser import assert_accessible
@@ -51,7 +52,7 @@ def check(client, start_check, run_jobs):
     [
         (UNMARKED, "The gateway alters 3 of 3 calls"),
         (CALLS, "The gateway changes nothing that reaches the cache"),
-        ([replace(call, lost=frozenset({Loss.MARKERS})) for call in UNMARKED], "nothing that these logs can show"),
+        ([replace(call, lost=frozenset({Loss.MARKERS})) for call in UNMARKED], "but the logs leave parts out"),
         ([turn([user("Unrelated")])], "No call is in both logs"),
         (b"Dear diary", "The outgoing log holds no calls to the Messages API."),
         (as_log(CALLS) + b'{"request": {', "line 4: The JSON is cut off"),
@@ -61,6 +62,19 @@ def check(client, start_check, run_jobs):
 def test_the_page_answers_plainly(check, outgoing, answer):
     assert answer in check(CALLS, outgoing)
     assert not CheckChunk.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "answer"),
+    [
+        (lambda body, n: body | {"system": [text("Be kind."), *body["system"]]}, "Each is altered alike"),
+        (lambda body, n: body | {"system": [text(f"It is 9:0{n}."), *body["system"]]}, "The result varies: in 2 of"),
+        (lambda body, n: body | {"messages": body["messages"][-3:]}, "The result varies: in 1 of"),
+    ],
+    ids=["steady", "clock", "window"],
+)
+def test_the_page_says_whether_an_alteration_varies(check, rewrite, answer):
+    assert answer in check(CALLS, [forwarded(call, partial(rewrite, n=n)) for n, call in enumerate(CALLS)])
 
 
 def test_a_log_without_requests_does_not_clear_the_gateway(check):

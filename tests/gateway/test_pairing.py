@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from inspector.engine.gateway.pairing import pair_calls
 from tests.engine.bodies import text, user
 from tests.engine.traffic import history, turn, usage
@@ -62,3 +64,10 @@ def test_a_try_that_failed_behind_the_gateway_is_not_the_call():
     assert paired([client], [replace(client, response=None, status=529), turn([user()], 4, reported=usage())]) == [
         (0, 1)
     ]
+
+
+@pytest.mark.parametrize("at", [0, None])
+def test_a_call_whose_end_is_not_logged_pairs_with_the_try_that_was_answered(at):
+    failed, answered = turn([user()], logged={"status": 529}), turn([user()], 4, reported=usage())
+    assert paired([turn([user()], at)], [failed, answered]) == [(0, 1)]
+    assert paired([turn([user()], at)], [failed]) == [(0, 0)]

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from inspector.engine.call import Call, Loss
@@ -80,10 +81,12 @@ def _nearest(sent: list[_Traits], left: list[_Traits]) -> Iterator[tuple[_Traits
         return (is_timed and one.time) or 0
 
     left = sorted(left, key=time)
-    for most in _SECONDS_APART:
+    # A client's log may not say how a call ended. Its partner is then the try that was answered, if there is one.
+    for same_end, most in product((True, False), _SECONDS_APART):
         for one in (one for one in sent if not one.is_paired):
             at = bisect_left(left, time(one), key=time)
             near = [other for other in left[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS] if _fits(one, other, most)]
+            near = [other for other in near if not same_end or other.call.failed == one.call.failed]
             if gaps := [abs(time(other) - time(one)) for other in near]:
                 left.remove(partner := near[gaps.index(min(gaps))])
                 yield one, partner

@@ -14,6 +14,7 @@ from inspector.engine.gateway import controls
 from inspector.engine.gateway.alteration import Alteration, Kind
 from inspector.engine.gateway.content import RESHAPING, content_alterations
 from inspector.engine.gateway.pairing import Pair, pair_calls
+from inspector.engine.gateway.reuse import Reuse
 from inspector.engine.jsondata import printable
 from inspector.engine.prefix import Prefix
 from inspector.engine.readable import one_line
@@ -70,6 +71,8 @@ class Report(Struct):
     by_id: int
     compared: int = 0  # Pairs in which both logs hold the request.
     altered: int = 0
+    repeats: int = 0  # Calls in which the client repeats an earlier call's prefix,
+    repeats_broken: int = 0  # and those of them that leave with another one.
     markers: tuple[int, int] | None = None  # In and out, where both logs keep them.
     rows: list[Row] = field(default_factory=list)
     routes: list[Route] = field(default_factory=list)
@@ -83,9 +86,18 @@ class Report(Struct):
     def splits_a_model(self) -> bool:
         return len({route.model for route in self.routes}) < len(self.routes)
 
-    def count(self, client: Prefix, outgoing: Prefix) -> None:
+    @property
+    def is_thorough(self) -> bool:
+        """Few logs keep headers, so a check without betas still counts."""
+        return self.unseen.keys() <= {"betas"}
+
+    def count(self, client: Prefix, outgoing: Prefix, reuse: Reuse) -> None:
         self.compared += 1
-        if Loss.MARKERS not in client.call.lost | outgoing.call.lost:
+        lost = client.call.lost | outgoing.call.lost
+        if not lost & RESHAPING and (kept := reuse.is_kept(client, outgoing)) is not None:
+            self.repeats += 1
+            self.repeats_broken += not kept
+        if Loss.MARKERS not in lost:
             markers_in, markers_out = self.markers or (0, 0)
             self.markers = markers_in + len(client.breakpoints), markers_out + len(outgoing.breakpoints)
 
@@ -96,6 +108,7 @@ def compare_logs(
     pairs = pair_calls(client, outgoing)
     paired = {call for pair in pairs for call in (pair.client, pair.outgoing)}
     report = Report(_unpaired(client, paired), _unpaired(outgoing, paired), len(pairs), sum(p.by_id for p in pairs))
+    reuse = Reuse()
     rows: dict[str, Row] = {}
     routes: dict[tuple[str, str, str, str], Route] = {}
     for done, pair in enumerate(pairs):
@@ -103,7 +116,7 @@ def compare_logs(
         found: dict[str, Alteration] = {}
         if pair.client.request and pair.outgoing.request:
             before, after = Prefix(pair.client), Prefix(pair.outgoing)
-            report.count(before, after)
+            report.count(before, after, reuse)
             for alteration in _alterations(before, after):
                 found.setdefault(alteration.wording.summary, alteration)
         for summary, alteration in found.items():
