@@ -42,6 +42,10 @@ class Branch:
         return self.verdicts[0]
 
     @property
+    def last(self) -> Verdict:
+        return self.verdicts[-1]
+
+    @property
     def cost(self) -> Decimal | None:
         costs = [verdict.cost for verdict in self.verdicts if verdict.cost is not None]
         return sum(costs, Decimal(0)) if costs else None

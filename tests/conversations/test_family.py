@@ -148,3 +148,9 @@ def test_in_real_logs_a_childs_only_unread_write_is_its_last(shared, project, na
     last = tree.chosen.verdicts[-1]
     assert [(call, tokens) for call, _, tokens in tree.unread] == [(last.call, last.billed.written)]
     assert not any(twig.overlaps for twig in tree.twigs)
+
+
+@pytest.mark.parametrize(("gap", "usual"), [(10, True), (1000, False)])
+def test_only_a_last_turns_unread_write_is_called_usual(client, project, gap, usual):
+    ingest(project, [turn(history(1)), turn(history(2), gap)])
+    assert ("usual for a last turn" in page(client, project, 0)) == usual
