@@ -65,6 +65,11 @@ class ConversationFilter(forms.Form):
         return found.order_by(order, "-calls", "-pk")
 
     @property
+    def narrows(self) -> bool:
+        self.is_valid()
+        return any(value for name, value in self.cleaned_data.items() if name != "sort")
+
+    @property
     def order(self) -> str:
         return str(self.cleaned_data.get("sort") or DEFAULT_SORT)
 

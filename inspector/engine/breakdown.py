@@ -42,14 +42,22 @@ class Breakdown:
         self.shares = [Share(name) for name in names]
         self._gaps = {limit: Gap(name) for limit, name in _GAPS.items()}
         self._models: Counter[str] = Counter()
-        self.estimated = self.has_bodies = False
+        self.estimated = self.has_bodies = self.priced = False
         self.other_misses = 0
         # With an hour on every write: what expiries would have saved, and what all other writes would have added.
         self.hour_saves = self.hour_adds = Decimal(0)
-        self.hour_paid = Decimal(0)  # The surcharge on writes that were for an hour already.
+        self.hour_paid = Decimal(0)  # The surcharge on writes that were for an hour already,
+        self.hour_kept = Decimal(0)  # and what rewriting the entries that it kept alive would have added.
+        self._last_used: dict[int, float] = {}
         for verdict in verdicts:
             if verdict.billed.prompt:
                 self._add(verdict)
+                self._last_used.update((entry.key, entry.used) for entry in verdict.entries)
+
+    @property
+    def calls(self) -> int:
+        """Those that were billed."""
+        return self._models.total()
 
     @property
     def cost(self) -> Decimal:
@@ -58,6 +66,11 @@ class Breakdown:
     @property
     def hour_balance(self) -> Decimal:
         return self.hour_saves - self.hour_adds
+
+    @property
+    def balance_in_use(self) -> Decimal:
+        """What the 1h writes in the log saved against 5m ones."""
+        return self.hour_kept - self.hour_paid
 
     @property
     def gaps(self) -> list[Gap]:
@@ -95,6 +108,7 @@ class Breakdown:
             verdict.input_cost and verdict.cost and (prices := _prices_paid(verdict.model, usage, verdict.input_cost))
         ):
             return
+        self.priced = True
         read, plain = input_cost(Usage(read=usage.read), prices), input_cost(Usage(uncached), prices)
         waste = saving_if_read(again, usage, prices) + input_cost(Usage(read=again), prices)
         costs = (read, verdict.input_cost - read - waste - plain, waste, plain, verdict.cost - verdict.input_cost)
@@ -105,6 +119,18 @@ class Breakdown:
         self.hour_saves += saving_if_read(bridged, usage, prices)
         self.hour_adds += hour_surcharge(max(0, usage.written - max(bridged, usage.written_1h)), prices)
         self.hour_paid += hour_surcharge(usage.written_1h, prices)
+        if kept := self._kept_by_an_hour(verdict):
+            self.hour_kept += saving_if_read(kept, Usage(written=kept), prices)
+
+    def _kept_by_an_hour(self, verdict: Verdict) -> int:
+        """Tokens that it read after a long gap, less those that other calls had refreshed meanwhile."""
+        if (verdict.idle or 0) <= LIFETIME["5m"]:
+            return 0
+        read = [entry for entry in verdict.entries if entry.tokens <= verdict.billed.read]
+        if "1h" not in (verdict.ttl, *(entry.ttl for entry in read)):
+            return 0
+        fresh = (entry.tokens for entry in read if entry.used - self._last_used.get(entry.key, 0) <= LIFETIME["5m"])
+        return verdict.billed.read - max(fresh, default=0)
 
 
 def _prices_paid(model: str, usage: Usage, paid: Decimal) -> Prices | None:

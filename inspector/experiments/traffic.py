@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
+from inspector.conversations.searching import ConversationFilter
 from inspector.conversations.store import REPLAY_ORDER, Store
 from inspector.engine.edits import EditError
+from inspector.engine.figures import counted
 from inspector.engine.findings import findings
 from inspector.engine.fixes import offer
 from inspector.engine.readable import one_line
@@ -39,12 +41,17 @@ def try_fix(project: Project, finding: str, conversation: int | None, author: st
 
 
 @transaction.atomic
-def find_best_layout(project: Project, conversation: int | None, author: str) -> Experiment:
-    if conversation is None:
-        experiment = start(project, "Best layout for all traffic", None, author)
-    else:
+def find_best_layout(
+    project: Project, conversation: int | None, author: str, among: ConversationFilter | None = None
+) -> Experiment:
+    if conversation is not None:
         first = conversation_of(project, conversation)
         experiment = start(project, f"Best layout for {title_of(project, first)}", [first], author)
+    elif among and among.narrows:
+        chosen = among.conversations(project).values_list("pk", flat=True)
+        experiment = start(project, f"Best layout for {counted(len(chosen), 'chosen conversation')}", chosen, author)
+    else:
+        experiment = start(project, "Best layout for all traffic", None, author)
     search_layouts(experiment, [])
     return experiment
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 
@@ -7,7 +8,7 @@ from inspector.conversations.templatetags.figures import period
 from inspector.engine.breakdown import Breakdown
 from tests.conversations.logs import ingest
 from tests.conversations.test_pages import HOME, words
-from tests.engine.traffic import usage, verdicts, without_body
+from tests.engine.traffic import history, turn, usage, verdicts, without_body
 
 # A first write, a hit, an expiry, and a miss for another reason.
 CALLS = [
@@ -37,7 +38,7 @@ def test_the_balance_of_an_hour_is_the_difference_between_the_two_bills():
     ]
     logged, hour = Breakdown(verdicts(*CALLS)), Breakdown(verdicts(*with_an_hour))
     assert logged.hour_balance == logged.cost - hour.cost
-    assert (hour.hour_balance, hour.hour_paid) == (0, logged.hour_adds)
+    assert (hour.hour_balance, hour.balance_in_use) == (0, logged.hour_balance)
     assert [(gap.calls, gap.expiries) for gap in logged.gaps] == [(1, 0), (1, 0), (1, 1), (0, 0), (0, 0)]
 
 
@@ -48,7 +49,33 @@ def test_the_page_follows_the_lists_filters_and_says_when_misses_are_not_expirie
     assert "Yes: on every write" in page
     assert "1 miss had another cause than expiry" in page
     assert "our-model 1 No prices" in page
-    assert "another cause" not in words(client.get(f"{HOME}breakdown/?model=our-model"))
+    page = words(client.get(f"{HOME}breakdown/?model=our-model"))
+    assert "Where the tokens went 1 billed call of the conversations that you chose" in page
+    assert "another cause" not in page
+    assert "$0.00" not in page
+
+
+@pytest.mark.parametrize("busy", [False, True])
+@pytest.mark.parametrize(("gap", "answer"), [(1200, "Yes: it is in use"), (30, "No: it is in use")])
+def test_an_hour_in_use_is_credited_with_the_gaps_that_it_bridged(client, project, gap, answer, busy):
+    def log(ttl):
+        mark = {"cache_control": {"type": "ephemeral", "ttl": ttl}}
+        # Other conversations keep the tools and the system prompt alive at either TTL.
+        others = [turn(history(1, f"b{n}"), 200 * n + 1, mark=mark) for n in range(gap * 8 // 200 * busy)]
+        return [*(turn(history(n + 1), gap * n, mark=mark) for n in range(9)), *others]
+
+    hour, short = (Breakdown(verdicts(*log(ttl))) for ttl in ("1h", "5m"))
+    assert hour.balance_in_use == pytest.approx(short.cost - hour.cost, rel=Decimal("0.01"))
+    ingest(project, log("1h"))
+    assert busy or answer in words(client.get(f"{HOME}breakdown/"))
+
+
+def test_the_layout_search_keeps_the_chosen_conversations(client, project):
+    ingest(project, [turn(history(1)), turn(history(1, "b"), 9, model="claude-sonnet-4-6")])
+    action = f"{HOME}experiments/best-layout/?model=claude-sonnet-4-6"
+    assert f'action="{action}"' in client.get(f"{HOME}breakdown/?model=claude-sonnet-4-6").text
+    client.post(action)
+    assert project.experiments.get().call_ids == [project.calls.latest("pk").pk]
 
 
 def test_a_layout_search_on_usage_alone_points_to_the_breakdown(client, project, run_jobs):

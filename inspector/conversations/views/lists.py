@@ -66,14 +66,15 @@ def conversations(request: HttpRequest, project: Project) -> HttpResponse:
 @with_current_analysis
 def breakdown(request: HttpRequest, project: Project) -> HttpResponse:
     """Of the conversations that the list's filters choose."""
-    chosen = ConversationFilter(request.GET).conversations(project).order_by().values("pk")
+    form = ConversationFilter(request.GET)
+    chosen = form.conversations(project).order_by().values("pk")
     store = Store(project)
     rows = store.verdict_rows().filter(conversation__in=chosen)
     latest = rows.order_by(F("started").desc(nulls_last=True), "-pk").values("pk")[:_CALLS_BROKEN_DOWN]
     verdicts = store.verdicts(pk__in=latest)
     context = {
         "breakdown": Breakdown(verdicts),
-        "calls": len(verdicts),
+        "filtered": form.narrows,
         "cut": len(verdicts) == _CALLS_BROKEN_DOWN,
         "as_of": catalog().facts.as_of,
     }

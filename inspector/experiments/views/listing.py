@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from inspector.conversations.models import StoredVerdict
+from inspector.conversations.searching import ConversationFilter
 from inspector.engine.edits import EditError
 from inspector.experiments import drafts, traffic
 from inspector.experiments.deleting import delete_experiment
@@ -65,7 +66,10 @@ def try_fix(request: HttpRequest, project: Project) -> HttpResponse:
 @require_POST
 def best_layout(request: HttpRequest, project: Project) -> HttpResponse:
     form, author = ScopeForm(request.POST), author_of(request)
-    return _open(request, project, lambda: traffic.find_best_layout(project, cleaned(form)["conversation"], author))
+    among = ConversationFilter(request.GET)
+    return _open(
+        request, project, lambda: traffic.find_best_layout(project, cleaned(form)["conversation"], author, among)
+    )
 
 
 @needs(Permission.EDIT)
