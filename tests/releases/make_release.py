@@ -15,7 +15,10 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from tests.conversations.logs import as_log
+from tests.engine.traffic import history, turn
 from tests.experiments.traffic import KEY
+from tests.gateway.logs import forwarded, without
 from tests.releases.test_releases import SECRET_KEY
 from tests.reviews.test_browser import follow, press
 from tests.support.people import PASSWORD
@@ -59,6 +62,15 @@ def test_make_the_release_fixture(serve, command, process_env, stand_in, page, t
     expect(row.locator(".thread")).to_be_visible()
     press(page, "Approve")
     note("The status moves to a message.")
+
+    follow(page, "Add logs")
+    follow(page, "See what the gateway alters")
+    call = turn(history(1))
+    for label, side in (("The client's log", call), ("The outgoing log", forwarded(call, without("cache_control")))):
+        log = {"name": "calls.jsonl", "mimeType": "text/plain", "buffer": as_log([side])}
+        page.get_by_label(label).set_input_files(log)
+    press(page, "Compare")
+    note("Cache markers are dropped")
 
     assert command("addowner", "owner", input=PASSWORD).returncode == 0
     assert server.interrupt() == 0
