@@ -135,7 +135,8 @@ def page_rows(install: Install, probe: str, label: str = "{}", most_ms: int = 0,
     for page in install.probe(probe):
         measured = f"{page['ms']:.0f} ms, {page['queries']} queries, {page['kb']:.0f} KB"
         met = page["ms"] <= most_ms and (not most_kb or page["kb"] <= most_kb)
-        yield Row(label.format(page["name"]), measured, target, met if target else None)
+        row = Row(label.format(page["name"]), measured)
+        yield row._replace(target=target, met=met) if target and page.get("has_target", True) else row
 
 
 def newest_row(install: Install, later: Iterable[bytes]) -> Row:
