@@ -6,7 +6,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection
 
 from inspector.jobs.locks import Busy, exclusive
 from inspector.jobs.worker import Worker
@@ -43,10 +42,7 @@ class Command(BaseCommand):
         threading.Thread(target=web_server(listener).run, name="web", daemon=True).start()
         if team.is_team() and (path := links.first_owner_path()):
             self.stdout.write(f"Make the first owner's account with this one-time link: {address}{path}")
-        self.stdout.write(f"Prefix Inspector is running at {address}/ (Ctrl-C stops it)")
-        self.stdout.flush()
-        connection.close()
-        run_until_stopped(worker)
+        run_until_stopped(worker, f"Prefix Inspector is running at {address}/")
 
 
 def _port(text: str) -> int:

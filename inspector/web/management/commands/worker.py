@@ -3,7 +3,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
-from django.db import connection
 
 from inspector.jobs.worker import THREADS, Worker
 from inspector.web.lifetime import run_until_stopped
@@ -19,7 +18,4 @@ class Command(BaseCommand):
         if not settings.REDIS_URL:
             raise CommandError("a separate worker needs REDIS_URL. Without it, `serve` runs the jobs itself.")
         worker = Worker(queue or THREADS).start()
-        self.stdout.write(f"The worker is running: {', '.join(worker.queues)} (Ctrl-C stops it)")
-        self.stdout.flush()
-        connection.close()
-        run_until_stopped(worker)
+        run_until_stopped(worker, f"The worker is running: {', '.join(worker.queues)}")
