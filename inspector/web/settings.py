@@ -182,6 +182,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A refusal is the client's to see, and needs no traceback.
         "inspector": {"level": "INFO"},
+        "psycopg": {"level": "ERROR"},  # It warns of a failed batch just before it raises the real error.
         "waitress.queue": {"level": "ERROR"},
     },
 }

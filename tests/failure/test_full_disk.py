@@ -119,7 +119,8 @@ def test_ingest_and_backup_name_a_full_disk_and_work_later(database_disk, comman
     database_disk.make_room()
 
     for refused in (ingesting, backing_up):
-        [line] = refused.stderr.splitlines()
+        line, *more = refused.stderr.splitlines()
+        assert not more, refused.stderr
         assert refused.returncode == 2
         assert "disk is full" in line or "No space left" in line
     assert not list(database_disk.path.glob("*backup*"))
