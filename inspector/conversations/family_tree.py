@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.conversations import records
 from inspector.conversations.kin import REACH, kin_of
 from inspector.conversations.models import Conversation
 from inspector.conversations.prefix_map import PrefixMap, Row, prefix_map
-from inspector.conversations.store import REPLAY_ORDER, Store
+from inspector.conversations.store import Store, verdicts_in
 from inspector.engine import family
 from inspector.engine.cache import same_size
 from inspector.engine.explanation import Explanation, describe, explain
@@ -40,8 +39,7 @@ class FamilyTree:
         kin = kin_of(store, conversation)
         self._conversations = {one.conversation.pk: one.conversation for one in kin.relatives[:MOST_BRANCHES]}
         self._conversations[conversation.pk] = conversation
-        rows = store.verdict_rows().filter(conversation__in=self._conversations).order_by(*REPLAY_ORDER)
-        self._verdicts = list(map(records.decode_verdict, rows.values_list("data", flat=True)[:MOST_CALLS]))
+        self._verdicts = verdicts_in(store.verdict_rows().filter(conversation__in=self._conversations), MOST_CALLS)
         self._numbers: dict[int, int] = {}
         by_conversation: dict[int, list[Verdict]] = defaultdict(list)
         for verdict in self._verdicts:
@@ -61,7 +59,7 @@ class FamilyTree:
         self.chosen = self._branch_of.get(call) or lines.get(conversation.pk, self._branches)[0]
 
         outsiders = self._calls_outside(conversation)
-        in_order = sorted([*self._verdicts, *outsiders], key=lambda verdict: (verdict.started or 0, verdict.call))
+        in_order = sorted([*self._verdicts, *outsiders], key=lambda verdict: verdict.order)
         self._unread = family.unread_writes(in_order)
         self.complete = (
             kin.complete
@@ -74,8 +72,7 @@ class FamilyTree:
         rows = self._store.verdict_rows().filter(call__timeline=conversation.first_call.timeline)
         if (start := self._verdicts[0].started) and (end := self._verdicts[-1].started):
             rows = rows.filter(started__range=(start, end + REACH.total_seconds()))
-        rows = rows.exclude(conversation__in=self._conversations).order_by(*REPLAY_ORDER)
-        return list(map(records.decode_verdict, rows.values_list("data", flat=True)[:MOST_CALLS]))
+        return verdicts_in(rows.exclude(conversation__in=self._conversations), MOST_CALLS)
 
     @cached_property
     def twigs(self) -> list[Twig]:
@@ -116,10 +113,6 @@ class FamilyTree:
         return list(Counter(twig.branch.kind for twig in self.twigs if twig.depth).items())
 
     # The rest is about the chosen branch.
-
-    @property
-    def title(self) -> str:
-        return self._title(self.chosen)
 
     @cached_property
     def parent_call(self) -> Verdict | None:

@@ -39,6 +39,11 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
+def verdicts_in(rows: QuerySet[StoredVerdict], most: int | None = None) -> list[Verdict]:
+    """The first so many, in replay order."""
+    return list(map(records.decode_verdict, rows.order_by(*REPLAY_ORDER).values_list("data", flat=True)[:most]))
+
+
 class Store:
     """Calls loaded through one store share their blocks. It serves one thread, for one request or job."""
 
@@ -81,8 +86,7 @@ class Store:
 
     def verdicts(self, **filters: Any) -> list[Verdict]:
         """In replay order. For example `conversation=id`, `finding=key` or `pk__in=ids`."""
-        rows = self.verdict_rows().filter(**filters).order_by(*REPLAY_ORDER)
-        return list(map(records.decode_verdict, rows.values_list("data", flat=True)))
+        return verdicts_in(self.verdict_rows().filter(**filters))
 
     def prefix(self, verdict: Verdict) -> Prefix:
         """The call's whole prompt, rebuilt if it continues a thread."""

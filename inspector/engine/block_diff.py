@@ -1,5 +1,6 @@
 """Where two versions of one block part, to the character."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -29,13 +30,18 @@ class BlockDiff(NamedTuple):
         return printable(self.before[window]), printable(self.after[window])
 
 
+def common_ends(one: Sequence[Hashable], other: Sequence[Hashable]) -> tuple[int, int]:
+    """How many items the two share at the start, and how many of the rest at the end."""
+    start = Prefix.similarity(one, other)
+    return start, min(Postfix.similarity(one, other), len(one) - start, len(other) - start)
+
+
 def block_diff(earlier: Block, later: Block) -> BlockDiff:
     """The first field that differs."""
     field, old, new = _first_unequal(earlier.rendered, later.rendered, "")
     is_text = isinstance(old, str) and isinstance(new, str)
     before, after = (old, new) if is_text else (_spelled(old), _spelled(new))
-    start = Prefix.similarity(before, after)
-    end = min(Postfix.similarity(before, after), len(before) - start, len(after) - start)
+    start, end = common_ends(before, after)
     field = field.removeprefix(".").removesuffix("text").removesuffix(".") if field.endswith(".text") else field[1:]
     return BlockDiff(printable(field), before, after, start, end, is_text)
 
@@ -45,7 +51,7 @@ def share_kept(earlier: Block, later: Block) -> float:
     if earlier.unordered_key == later.unordered_key:
         return 1.0
     old, new = earlier.data, later.data
-    kept = min(Prefix.similarity(old, new) + Postfix.similarity(old, new), len(old), len(new)) / len(old)
+    kept = sum(common_ends(old, new)) / len(old)
     if kept < 0.9 and (text := as_text(earlier.value.get("text"))):
         lines = set(as_text(later.value.get("text")).splitlines())
         kept = max(kept, sum(len(line) + 1 for line in text.splitlines() if line in lines) / (len(text) + 1))

@@ -56,8 +56,7 @@ def _where(call: Call, verdict: Verdict) -> Iterator[str]:
         yield f"- Since the entry was last used: {duration(verdict.idle)}"
     if call.diagnosis:
         yield f"- The API's diagnostics: {_name(call.diagnosis)}"
-    if call.platform:
-        yield f"- Platform: {_name(call.platform)}"
+    yield f"- Platform: {_name(call.platform)}"
     if lost := [words for loss, words in LOSSES.items() if loss in call.lost]:
         yield f"- The log does not keep: {', '.join(lost)}"
 

@@ -10,6 +10,10 @@ from inspector.engine.sizes import Anchor, Estimator, Sizes
 from inspector.engine.usage import Usage
 
 LIFETIME: dict[Ttl, int] = {"5m": 300, "1h": 3600}
+# Calls this close to a write have been seen to miss it, whenever its answer began.
+SETTLING_SECONDS = 2
+# Reported sizes of one prefix can differ by a few tokens.
+ROUNDING = 8
 # An estimate is taken to agree with a reported size that is at least this share of it.
 CLOSE_ENOUGH = 0.75
 # For a model that we have no facts about: the lowest minimum of any model.
@@ -37,8 +41,7 @@ class Obstacle(Enum):
 
 
 def same_size(one: int, other: int) -> bool:
-    """Reported sizes of one prefix can differ by a few tokens."""
-    return abs(one - other) <= max(8, other // 200)
+    return abs(one - other) <= max(ROUNDING, other // 200)
 
 
 class Visit:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from inspector.engine.cache import LIFETIME, Entry, Obstacle, Visit, same_size
+from inspector.engine.cache import LIFETIME, SETTLING_SECONDS, Entry, Obstacle, Visit, same_size
 from inspector.engine.call import Loss
 from inspector.engine.changes import Reference, billing_line_change
 from inspector.engine.jsondata import as_dict, as_list
@@ -16,8 +16,6 @@ _NOISE = 16
 _LONG_BLOCK = 1024
 # Tools or a system prompt that lose less than this share are the same ones, with a name or a status filled in.
 _TOUCHED_UP = 0.1
-# Parallel calls have been seen to miss for a moment after the writer began to answer.
-_SETTLING_SECONDS = 2
 _BY_OBSTACLE = {
     Obstacle.OUT_OF_REACH: Cause.LOOKBACK_EXCEEDED,
     Obstacle.EXPIRED: Cause.EXPIRED,
@@ -79,7 +77,7 @@ def _without_obstacle(visit: Visit, slot: int) -> Cause:
     if any(as_dict(one).get("type") == "thinking_dropped" for one in as_list(call.reply.get("input_transformations"))):
         return Cause.THINKING_DROPPED
     never_read = 0 < entry.used <= entry.readable
-    return Cause.CONCURRENT if never_read and visit.now - entry.used < _SETTLING_SECONDS else Cause.UNEXPLAINED
+    return Cause.CONCURRENT if never_read and visit.now - entry.used < SETTLING_SECONDS else Cause.UNEXPLAINED
 
 
 class _Case:

@@ -7,16 +7,12 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from inspector.engine.cache import ROUNDING, SETTLING_SECONDS
 from inspector.engine.changes import changes_of
 from inspector.engine.comparison import Comparison
 from inspector.engine.prefix import Prefix
 from inspector.engine.sizes import Sizes
 from inspector.engine.verdict import Cause, Change, How, Note, Verdict
-
-# Where a log does not say when an answer began, calls this close are taken to overlap.
-_AT_ONCE_SECONDS = 2
-# Reported sizes of one prefix can differ by this many tokens.
-_ROUNDING = 8
 
 
 class Kind(StrEnum):
@@ -57,7 +53,7 @@ class Branch:
             return None
         calls, first = self.parent.verdicts, self.first
         followed = [one for one in calls if first.follows and one.call == first.reference]
-        before = [one for one in calls if (one.started or 0, one.call) < (first.started or 0, first.call)]
+        before = [one for one in calls if one.order < first.order]
         return (followed or before or calls[:1])[-1]
 
 
@@ -117,8 +113,8 @@ def split(parent: Verdict, earlier: Prefix, later: Prefix) -> Split:
 def overlapping(verdict: Verdict, others: Iterable[Verdict]) -> Iterator[tuple[Verdict, float]]:
     """The calls that were still writing what it may have wanted to read, each with its head start in seconds."""
     for other in others:
-        if verdict.started and other.started and (other.started, other.call) < (verdict.started, verdict.call):
-            readable = max([other.started + _AT_ONCE_SECONDS, *(entry.readable for entry in other.entries)])
+        if verdict.started and other.started and other.order < verdict.order:
+            readable = max([other.started + SETTLING_SECONDS, *(entry.readable for entry in other.entries)])
             if verdict.started < readable and _wrote_alike(verdict, other):
                 yield other, verdict.started - other.started
 
@@ -154,4 +150,4 @@ def unread_writes(verdicts: Sequence[Verdict]) -> dict[int, int]:
     # The server reads its own writes between the passes of one call.
     plain = (verdict for verdict in verdicts if Note.SERVER_TOOLS not in verdict.notes)
     unread = {one.call: one.billed.cached - max(one.billed.read, read_to[one.call]) for one in plain}
-    return {call: tokens for call, tokens in unread.items() if tokens > _ROUNDING}
+    return {call: tokens for call, tokens in unread.items() if tokens > ROUNDING}

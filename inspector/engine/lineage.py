@@ -102,7 +102,7 @@ def trace(prefix: Prefix, marks: Marks, found: dict[int, Verdict], trail: Trail)
     kin = [_Kin(lead, trail.prefix(lead), prefix, lead in answered) for lead in {v.call: v for v in leads}.values()]
     parents = [one for one in kin if one.is_parent()]
     if parents:
-        parent = max(parents, key=lambda one: (one.shared_bytes, one.verdict.started or 0, one.verdict.call)).verdict
+        parent = max(parents, key=lambda one: (one.shared_bytes, one.verdict.order)).verdict
         taken = any(one.took_over_from(parent) for one in kin)
         if _is_aside(trail.prefix(parent), prefix):
             parent = next(iter(trail.find(marks.line(parent.conversation)).values()), parent)

@@ -118,6 +118,10 @@ class Request:
         return parts
 
     @property
+    def parts(self) -> tuple[Part, ...]:
+        return *self.tools, *self.system, *self.messages
+
+    @property
     def continues(self) -> str:
         """The id of the response that a `thread` request continues. Such a body is only the end of its prompt."""
         thread = as_dict(self.settings.get("thread"))
@@ -125,7 +129,7 @@ class Request:
 
     @cached_property
     def digest(self) -> bytes:
-        parts = b"".join([part.digest for part in (*self.tools, *self.system, *self.messages)])
+        parts = b"".join([part.digest for part in self.parts])
         return digest(dumps([self.settings, len(self.tools), len(self.system)]) + parts)
 
 

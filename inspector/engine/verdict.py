@@ -127,6 +127,11 @@ class Verdict(Struct, omit_defaults=True):
     departed_tools: tuple[str, ...] = ()
 
     @property
+    def order(self) -> tuple[float, int]:
+        """Sorts calls as they were replayed."""
+        return self.started or 0, self.call
+
+    @property
     def net_avoidable(self) -> Decimal | None:
         """The figure to add up."""
         return None if self.avoidable is None else self.avoidable - self.hour_offset

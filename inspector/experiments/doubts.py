@@ -29,7 +29,6 @@ def doubts(calls: list[Call]) -> Iterator[str]:
 
 
 def _has_masks(call: Call) -> bool:
-    request = call.request
-    parts = (*request.tools, *request.system, *request.messages) if request else ()
+    parts = call.request.parts if call.request else ()
     texts = [dumps(call.settings), *(block.data for part in parts for block in part.blocks)]
     return any(b"[masked:" in text for text in texts)

@@ -41,13 +41,11 @@ def try_fix(project: Project, finding: str, conversation: int | None, author: st
 
 
 @transaction.atomic
-def find_best_layout(
-    project: Project, conversation: int | None, author: str, among: ConversationFilter | None = None
-) -> Experiment:
+def find_best_layout(project: Project, conversation: int | None, author: str, among: ConversationFilter) -> Experiment:
     if conversation is not None:
         first = conversation_of(project, conversation)
         experiment = start(project, f"Best layout for {title_of(project, first)}", [first], author)
-    elif among and among.narrows:
+    elif among.narrows:
         chosen = among.conversations(project).values_list("pk", flat=True)
         experiment = start(project, f"Best layout for {counted(len(chosen), 'chosen conversation')}", chosen, author)
     else:

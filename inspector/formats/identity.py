@@ -98,7 +98,7 @@ def _bodies_agree(a: Call, b: Call) -> bool:
 
 
 def _prompt(request: Request) -> list[int]:
-    return [part.key for part in (*request.tools, *request.system, *request.messages) if not _is_billing(part)]
+    return [part.key for part in request.parts if not _is_billing(part)]
 
 
 def _is_billing(part: Part) -> bool:

@@ -83,7 +83,7 @@ def _within_limits(calls: Iterator[Call], name: str) -> Iterator[Call]:
     held: set[Block] = set()
     size = 0
     for count, call in enumerate(calls, 1):
-        parts = (*call.request.tools, *call.request.system, *call.request.messages) if call.request else ()
+        parts = call.request.parts if call.request else ()
         new = {block for part in parts for block in part.blocks} - held
         held |= new
         size += sum(len(block.data) for block in new) + len(repr(call.response)) + len(repr(call.settings))

@@ -18,6 +18,7 @@ from inspector.jobs.models import Job
 from inspector.projects.access import Permission, needs, user_of, visible_projects
 from inspector.projects.forms import DeleteProjectForm
 from inspector.projects.models import Project
+from inspector.projects.views.fields import posted
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
     # Only a member of a project may create one, so the last one would leave its owner with nothing.
     is_last = not visible_projects(request).exclude(pk=project.pk).exists()
-    form = DeleteProjectForm(project, request.POST if request.method == "POST" else None)
+    form = DeleteProjectForm(project, posted(request))
     if is_last or not form.is_valid():
         context = {"form": form, "is_last": is_last, "calls": project.calls.count()}
         return render(request, "projects/delete.html", context)

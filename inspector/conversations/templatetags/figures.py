@@ -14,6 +14,7 @@ from inspector.engine.jsondata import printable
 
 register = template.Library()
 register.filter("dollars", figures.dollars)
+register.filter("unsigned", lambda amount: abs(amount))
 register.filter("short_count", figures.short_count)
 register.filter("duration", figures.duration)
 register.filter("counted", figures.counted)

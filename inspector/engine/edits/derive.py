@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Levenshtein
 
+from inspector.engine.block_diff import common_ends
 from inspector.engine.edits import Edit, EditError
 from inspector.engine.edits.blocks import (
     EditText,
@@ -101,8 +102,7 @@ def _message_edits(request: Request, wanted: Request) -> Iterator[Edit]:
     old, new = ([message.digest for message in one.messages] for one in (request, wanted))
     if old == new:
         return
-    start = Prefix.similarity(old, new)
-    end = Postfix.similarity(old[start:], new[start:])
+    start, end = common_ends(old, new)
     gone, come = request.messages[start : len(old) - end], wanted.messages[start : len(new) - end]
     if gone and come and _differ_only_in_blocks(gone[0], come[0]):
         yield from _row_edits(request, wanted, Place("messages", start, 0))

@@ -5,7 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Levenshtein
+
+from inspector.engine.block_diff import common_ends
 
 WORDS = re.compile(r"\s|\S+")
 _MOST_DRIFT = 0.7
@@ -31,8 +33,7 @@ _Change = tuple[int, int, list[str]]  # The words from a start to an end, and th
 
 
 def word_changes(old: list[str], new: list[str]) -> list[_Change]:
-    start = Prefix.similarity(old, new)
-    end = Postfix.similarity(old[start:], new[start:])
+    start, end = common_ends(old, new)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     most = _MOST_WORK // (min(len(old), len(new)) + 1)
     if Levenshtein.distance(old, new, score_cutoff=most) > most:

@@ -11,7 +11,6 @@ from inspector.engine.jsondata import as_dict, dumps
 from inspector.engine.prefix import Prefix
 
 _NO_SETTINGS = ("model", "platform", "workspace", "images", "citations")
-# Their effect on the cache is not documented.
 
 
 class _Mark(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec import Struct, field
-from rapidfuzz import distance
 
+from inspector.engine.block_diff import common_ends
 from inspector.engine.call import Call, Loss
 from inspector.engine.catalog import catalog
 from inspector.engine.gateway import controls
@@ -178,8 +178,7 @@ def _unpaired(calls: Sequence[Call], paired: set[Call]) -> Unpaired:
 def _excerpt(alteration: Alteration) -> Alteration:
     """Only the part that differs is kept, with a little around it."""
     before, after = alteration.before, alteration.after
-    start = distance.Prefix.similarity(before, after)
-    end = distance.Postfix.similarity(before[start:], after[start:])
+    start, end = common_ends(before, after)
 
     def cut(text: str) -> str:
         first = max(0, start - _CONTEXT)

@@ -1,4 +1,0 @@
-from django import template
-
-register = template.Library()
-register.filter("unsigned", lambda amount: abs(amount))
