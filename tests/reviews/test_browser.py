@@ -79,8 +79,11 @@ def test_a_team_reviews_a_fix_and_its_baseline_guards_it(serve, command, new_pag
     expect(author.get_by_role("button", name="Approve")).to_have_count(0)
 
     reviewer.reload()
+    expect(reviewer.get_by_role("link", name="Reviews 1 waiting for you")).to_be_in_viewport(ratio=1)
     follow(reviewer, "Reviews 1 waiting for you")
-    fits(reviewer)
+    for width in (320, 390):  # At 320 the tabs scroll, and the page must not.
+        reviewer.set_viewport_size({"width": width, "height": 800})
+        fits(reviewer)
     follow(reviewer, "Take the clock out")
     row = reviewer.locator(".review-row", has=reviewer.locator("code", has_text="system[1]"))
     row.locator(".new-thread summary").click()
