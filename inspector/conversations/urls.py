@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from inspector.conversations.search.views import find
-from inspector.conversations.views import blocks, conversation, family, lists, uploads
+from inspector.conversations.views import blocks, conversation, family, lists, overview, uploads
 
 _call = [
     path("", conversation.call, name="call"),
@@ -17,7 +17,7 @@ _call = [
 ]
 
 urlpatterns = [
-    path("", lists.overview, name="overview"),
+    path("", overview.overview, name="overview"),
     path("breakdown/", lists.breakdown, name="breakdown"),
     path("conversations/", lists.conversations, name="conversations"),
     path("conversations/<int:call>/", conversation.conversation, name="conversation"),
