@@ -12,6 +12,7 @@ class ActivityKind(StrEnum):
     LIVE_SEND = "Live send"
     APPROVAL = "Approval"
     DELETION = "Deletion"
+    FINDINGS = "Findings"
     MEMBERS = "Members"
     SETTINGS = "Settings"
     TOKENS = "Tokens"

@@ -1,5 +1,6 @@
 """What users stored, and what the analysis derives from it. Derived tables can be emptied and rebuilt."""
 
+from inspector.conversations.models.acceptances import Acceptance
 from inspector.conversations.models.calls import FormerCall, OtherStart, SourceRecord, StoredBlock, StoredCall
 from inspector.conversations.models.replay import AnalysisVersion, CallKeys, StateKey
 from inspector.conversations.models.uploads import Deletion, Upload, UploadChunk, WatchedFile
@@ -26,6 +27,7 @@ __all__ = [
     "IN_TIME_INDEX",
     "MOST_AVOIDABLE_FIRST",
     "NO_TIME",
+    "Acceptance",
     "AnalysisVersion",
     "CallKeys",
     "Conversation",

@@ -1,5 +1,7 @@
 """What makes two misses the same fault."""
 
+from hashlib import sha256
+
 from inspector.engine.applications.names import id_of
 from inspector.engine.cache.lookup import LIFETIME
 from inspector.engine.causes.expired import Expired
@@ -24,6 +26,11 @@ def finding_key(verdict: Verdict) -> str:
     if verdict.place is not None and all_causes()[verdict.cause].split_by_place:
         fault += f":{'messages' if verdict.place.startswith('messages[') else verdict.place}"
     return "/".join(filter(None, (fault, _kind(verdict), id_of(verdict.application))))
+
+
+def finding_id(key: str) -> str:
+    """A finding's key, for addresses."""
+    return sha256(key.encode()).hexdigest()[:16]
 
 
 def expiry_key(application: int) -> str:
