@@ -10,12 +10,13 @@ from typing import Any
 from msgspec import Raw
 
 from inspector.engine.calls.call import Call, Loss, Source
+from inspector.engine.calls.implied_labels import LONGEST_VALUE
 from inspector.engine.calls.request import Part, Request
 from inspector.engine.calls.splitter import Splitter
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, dumps
 from inspector.formats import converse
 from inspector.formats.counts import with_numbers
-from inspector.formats.labels import LONGEST_VALUE, labels_of
+from inspector.formats.labels import labels_of
 from inspector.formats.limits import NESTING, LimitPassed, check_nesting, embedded, parse
 from inspector.formats.masking import harmless_headers, mask, mask_label, mask_url, mask_value
 from inspector.formats.replies import reply_of

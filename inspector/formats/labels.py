@@ -4,12 +4,12 @@ from itertools import islice
 from typing import Any
 
 from inspector.engine.calls.call import APP_LABEL
+from inspector.engine.calls.implied_labels import LONGEST_VALUE
 from inspector.engine.jsondata import as_dict, dumps
 from inspector.formats.masking import mask_label, mask_value
 
 MOST_LABELS = 16
 LONGEST_NAME = 64
-LONGEST_VALUE = 200
 
 
 def labels_of(given: Any) -> dict[str, str]:

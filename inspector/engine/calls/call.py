@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from inspector.engine.calls.implied_labels import client_labels, user_of
 from inspector.engine.calls.passes import fallback_model, passes_of
 from inspector.engine.calls.platforms import platform_of
 from inspector.engine.calls.request import Part, Request
@@ -87,7 +88,7 @@ class Call:
     events: tuple[str, ...] = ()  # Since the thread's previous call: see `events.py`.
     said: tuple[Part, ...] = ()  # Messages since the thread's previous reply.
     client: str = ""  # The program that made the call, where the log names it, as in `claude-code/2.1.39`.
-    labels: dict[str, str] = field(default_factory=dict)  # Such as `app`, `release` and `customer`.
+    labels: dict[str, str] = field(default_factory=dict)  # As logged or given. Reports go by `all_labels`.
     caller: str = ""  # The line that made the call, as in `shop/chat.py:88`.
     cut_short: bool = False  # The response stream ended early.
     lost: frozenset[Loss] = frozenset()
@@ -105,6 +106,15 @@ class Call:
     @property
     def app(self) -> str:
         return self.labels.get(APP_LABEL, "")
+
+    @property
+    def all_labels(self) -> dict[str, str]:
+        """Its `labels`, and where they do not say otherwise its `client`, `client_version` and `user`."""
+        implied = {} if "client" in self.labels else client_labels(self.client or self.headers.get("user-agent", ""))
+        user = user_of(as_text(as_dict(self.settings.get("metadata")).get("user_id"))[:1000])
+        if user and user not in (self.session_id, self.request_id):
+            return implied | {"user": user} | self.labels
+        return implied | self.labels
 
     @property
     def message_id(self) -> str:
