@@ -1,14 +1,16 @@
 """What something costs in 30 days at its recent rate. Every monthly figure comes from here."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from decimal import Decimal
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 _HOUR, _DAY = 3600, 86_400
 _LEAST_CALLS = 50
-_RECENT_HOURS = 7 * 24  # A whole week, so that weekends count as much as they should.
+RECENT_HOURS = 7 * 24  # A whole week, so that weekends count as much as they should.
 # Fewer affected calls than this show neither when a fault began, nor that it has ended.
-_ENOUGH = 10
+ENOUGH = 10
 # A pause is an end once it is this many times as long as any before it.
 _UNUSUAL = 3
 _LONG_WEEKEND_HOURS = 4 * 24
@@ -27,7 +29,7 @@ class LastWeek:
 
     def __init__(self, first: float, last: float) -> None:
         """The starts of the log's first and last call."""
-        self.first_hour = hour_of(last) - _RECENT_HOURS
+        self.first_hour = hour_of(last) - RECENT_HOURS
         self._start, self._end = max(first, self.first_hour * _HOUR), last
         self._all_calls = 0
         self._calls: defaultdict[int, Counter[int]] = defaultdict(Counter)
@@ -55,26 +57,46 @@ class LastWeek:
             calls.update(self._calls[application])
         if self._all_calls < _LEAST_CALLS or self._end - self._start < _DAY:
             return None
-        if not affected or self._is_over(affected, calls):
+        counted, now = CallsByHour(calls), hour_of(self._end)
+        if not affected or is_long_gone(affected, now) or went_on_without(affected, counted, now):
             return None
         dollars = self._dollars[fault]
-        since = max(self._start, first_seen) if affected.total() >= _ENOUGH else self._start
+        since = max(self._start, first_seen) if affected.total() >= ENOUGH else self._start
         if self._end - since < _DAY:
             # A few hours say little about a day. Take it that it had struck the week's other calls as often.
-            dollars *= Decimal(calls.total()) / _between(calls, min(affected) - 1, hour_of(self._end) + 1)
+            dollars *= Decimal(calls.total()) / counted.between(min(affected) - 1, now + 1)
             since = min(max(self._start, min(calls) * _HOUR), self._end - _DAY)
         return dollars * 30 * _DAY / Decimal(self._end - since)
 
-    def _is_over(self, affected: Counter[int], calls: Counter[int]) -> bool:
-        """Its application has gone on well without it, or has not been heard of for days."""
-        hours, now = sorted(affected), hour_of(self._end)
-        pauses = list(pairwise(hours))
-        if now - hours[-1] > max([_LONG_WEEKEND_HOURS, *(_UNUSUAL * (end - start) for start, end in pauses)]):
-            return True
-        spared = _between(calls, hours[-1], now + 1)
-        expected = spared * affected.total() / _between(calls, hours[0] - 1, hours[-1] + 1)
-        return expected >= _ENOUGH and all(spared > _UNUSUAL * _between(calls, *pause) for pause in pauses)
+
+class CallsByHour:
+    """Counts the calls of any stretch at once, however long it is."""
+
+    def __init__(self, calls: Mapping[int, int]) -> None:
+        self._hours = sorted(calls)
+        self._before = [0, *accumulate(calls[hour] for hour in self._hours)]
+
+    def between(self, after: int, before: int) -> int:
+        """Leaves out both hours."""
+        return self._before[bisect_left(self._hours, before)] - self._before[bisect_right(self._hours, after)]
 
 
-def _between(calls: Counter[int], after: int, before: int) -> int:
-    return sum(calls[hour] for hour in range(after + 1, before))
+def went_on_without(affected: Counter[int], calls: CallsByHour, now: int) -> bool:
+    """Whether a fault's application has made too many calls since for it to be pausing."""
+    hours = sorted(affected)
+    spared = calls.between(hours[-1], now + 1)
+    expected = spared * affected.total() / calls.between(hours[0] - 1, hours[-1] + 1)
+    return expected >= ENOUGH and all(spared > _UNUSUAL * calls.between(*pause) for pause in pairwise(hours))
+
+
+def is_long_gone(affected: Counter[int], now: int) -> bool:
+    """Whether a fault has not been seen for days, whatever its application did meanwhile."""
+    hours = sorted(affected)
+    return now - hours[-1] > max([_LONG_WEEKEND_HOURS, *(_UNUSUAL * (end - start) for start, end in pairwise(hours))])
+
+
+def monthly_calls(calls: CallsByHour, first: float, last: float) -> Decimal | None:
+    """In 30 days at the last week's rate. `first` and `last` are the log's. None if it is too short to tell."""
+    first_hour = hour_of(last) - RECENT_HOURS
+    seconds = last - max(first, first_hour * _HOUR)
+    return calls.between(first_hour - 1, hour_of(last) + 1) * 30 * _DAY / Decimal(seconds) if seconds >= _DAY else None
