@@ -5,12 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from inspector.conversations.charts.plots import COLOURS
 from inspector.conversations.views.lookup import with_current_analysis, work_in_progress
 from inspector.engine.usage_reports.buckets import DIMENSIONS
 from inspector.engine.usage_reports.summary import Summary, by
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
-from inspector.usage.charts import COLOURS, charts
+from inspector.usage.charts import usage_chart
 from inspector.usage.storage import summary_of
 
 _GROUPS_SHOWN = 100
@@ -52,7 +53,7 @@ def _sections(summary: Summary, chosen: dict[str, Any]) -> dict[str, Any]:
         "dimensions": DIMENSIONS,
         "dimension": dimension,
         "only": only,
-        "charts": charts(spends, dimension, list(groups), drops) if spends else None,
+        "chart": usage_chart(spends, dimension, list(groups), drops) if spends else None,
         "groups": [(min(rank, COLOURS), *group) for rank, group in enumerate(groups.items())][:_GROUPS_SHOWN],
         "more_groups": max(0, len(groups) - _GROUPS_SHOWN),
     }
