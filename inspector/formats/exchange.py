@@ -10,14 +10,14 @@ from typing import Any
 from msgspec import Raw
 
 from inspector.engine.calls.call import Call, Loss, Source
-from inspector.engine.calls.implied_labels import LONGEST_VALUE
 from inspector.engine.calls.request import Part, Request
 from inspector.engine.calls.splitter import Splitter
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, digest, dumps
 from inspector.formats import converse
 from inspector.formats.counts import with_numbers
-from inspector.formats.labels import labels_of
+from inspector.formats.labels import CALLER_HEADER, caller_of, header_labels, labels_of
 from inspector.formats.limits import NESTING, LimitPassed, check_nesting, embedded, parse
+from inspector.formats.logged_labels import gateway_labels
 from inspector.formats.masking import harmless_headers, mask, mask_label, mask_url, mask_value
 from inspector.formats.replies import reply_of
 
@@ -125,6 +125,7 @@ class CallBuilder:
             raise ValueError("The record holds neither a request nor a response.")
         sent, answered = call.headers, headers_of(response_headers)
         both = sent | answered
+        labels = gateway_labels(sent) | call.labels | header_labels(sent)[0] if sent else call.labels
         losses = {
             Loss.BODY: call.request is None,
             Loss.TIMES: call.started is None,
@@ -143,8 +144,8 @@ class CallBuilder:
             title=call.title and mask_label(call.title),
             events=call.events and tuple(dict.fromkeys(mask_label(one)[:100] for one in call.events[:_MOST_EVENTS])),
             client=call.client and mask_label(call.client)[:100],
-            labels=call.labels and labels_of(call.labels),
-            caller=call.caller and mask_label(call.caller)[-LONGEST_VALUE:],
+            labels=labels and labels_of(labels),
+            caller=caller_of(call.caller or sent.get(CALLER_HEADER, "")),
             logged_model=mask_label(call.logged_model),
             region=mask_label(call.region),
             timeline="" if call.started else mask_label(call.timeline),

@@ -15,6 +15,7 @@ from inspector.engine.calls.masked import part_without_digests, without_digests
 from inspector.engine.calls.request import SECTIONS, Part, Request
 from inspector.engine.jsondata import Json, as_list, as_text, digest, dumps
 from inspector.engine.remember import for_each, remembered
+from inspector.formats.labels import joined
 from inspector.formats.usage import with_details
 
 FOLDER_TIMELINE = "folder-"  # Begins the name of a timeline whose calls each came in a file of their own.
@@ -183,6 +184,7 @@ def merged(a: Call, b: Call) -> Call:
     response = _with_id(answered, a.message_id or b.message_id)
     timed = max(a, b, key=_time_rank)
     gaps: Json = {name: getattr(full, name) or getattr(other, name) for name in _GAPS}
+    gaps["labels"] = joined(full.labels, other.labels)
     call = replace(
         full,
         response=response and with_details(response, a.reply.get("usage"), b.reply.get("usage")),
@@ -200,6 +202,8 @@ def merged(a: Call, b: Call) -> Call:
 
 def with_late_fields(call: Call, repeat: Call) -> Call:
     brought: Json = {name: new for name in LATE_FIELDS if (new := getattr(repeat, name)) and not getattr(call, name)}
+    if not repeat.labels.keys() <= call.labels.keys() and (labels := joined(call.labels, repeat.labels)) != call.labels:
+        brought["labels"] = labels
     return replace(call, **brought) if brought else call
 
 

@@ -5,15 +5,20 @@ from typing import Any
 
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
 
+RESOURCE = "resource"
 
-def items(export: Json, resources: str, scopes: str, kind: str, *inherited: str) -> Iterator[tuple[Json, Json]]:
-    """Each span or log record of an export, with its attributes and those `inherited` from its resource."""
+
+def items(export: Json, resources: str, scopes: str, kind: str) -> Iterator[tuple[Json, Json]]:
+    """Each span or log record of an export, with its attributes. Those of its resource are under `RESOURCE`."""
     for resource in map(as_dict, as_list(export.get(resources))):
-        shared = _attributes(as_dict(resource.get("resource")).get("attributes")) if inherited else {}
-        shared = {name: shared[name] for name in inherited if name in shared}
+        shared = _attributes(as_dict(resource.get("resource")).get("attributes"))
         for scope in map(as_dict, as_list(resource.get(scopes))):
             for item in map(as_dict, as_list(scope.get(kind))):
-                yield item, shared | _attributes(item.get("attributes"))
+                yield item, _attributes(item.get("attributes")) | {RESOURCE: shared}
+
+
+def with_resource(attributes: Json) -> Json:
+    return as_dict(attributes.get(RESOURCE)) | attributes
 
 
 def _attributes(pairs: Any) -> Json:

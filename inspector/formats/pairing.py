@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from inspector.engine.calls.call import Call, Loss
 from inspector.formats.containers import base_name
+from inspector.formats.labels import joined
 from inspector.formats.reader import Outcome, Skipped
 from inspector.formats.times import between
 
@@ -81,10 +82,10 @@ def paired(entries: list[Entry]) -> Iterator[Outcome]:
     """By an id that only the two share, or else by order. A response that fits several requests is reported."""
     halves = [entry for entry in entries if entry.is_request or entry.is_response]
     answers = _by_id(halves)
-    joined = {*answers, *answers.values()}
+    matched = {*answers, *answers.values()}
     # The names of the ids that have joined a pair, and so tell calls apart.
     telling = {name for sent, got in answers.items() for name, _ in sent.ids.items() & got.ids.items()}
-    by_order, unclear = _by_order([half for half in halves if half not in joined], telling)
+    by_order, unclear = _by_order([half for half in halves if half not in matched], telling)
     answers |= by_order
     used = set(answers.values())
     for entry in entries:
@@ -149,8 +150,8 @@ def _may_answer(got: Entry, sent: Entry, telling: set[str]) -> bool:
 
 def _joined(sent: Call, got: Call) -> Call:
     timed = sent if sent.started else got
-    labels = {name: getattr(got, name) or getattr(sent, name) for name in ("request_id", "scope", "region")}
-    labels |= {name: getattr(sent, name) or getattr(got, name) for name in ("url", "session_id", "agent_id")}
+    told = {name: getattr(got, name) or getattr(sent, name) for name in ("request_id", "scope", "region")}
+    told |= {name: getattr(sent, name) or getattr(got, name) for name in ("url", "session_id", "agent_id", "caller")}
     return replace(
         sent,
         response=got.response,
@@ -160,5 +161,6 @@ def _joined(sent: Call, got: Call) -> Call:
         duration_ms=got.duration_ms or between(sent.started, got.started) or None,
         first_byte_ms=got.first_byte_ms,
         lost=sent.lost if sent.started else sent.lost | {Loss.TIMES},
-        **labels,
+        labels=joined(sent.labels, got.labels),
+        **told,
     )

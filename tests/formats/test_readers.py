@@ -90,7 +90,7 @@ def test_every_field_of_the_native_log_reads_back():
 
 def test_labels_are_masked_text_within_limits():
     many = {f"n{number}": number for number in range(30)}
-    given = {"note": f"key {KEY}", "nested": {}, "empty": "", "long": "x " * 500, **many, "app": "shop"}
+    given = {"note": f"key {KEY}", "nested": {}, "empty": "", "long": "xy " * 500, **many, "app": "shop"}
     labels = read(line(labels=given)).call.labels
     assert list(labels)[:4] == ["app", "note", "long", "n0"]
     assert (len(labels), len(labels["long"]), labels["n0"]) == (16, 200, "0")

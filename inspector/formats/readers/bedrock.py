@@ -11,6 +11,7 @@ from inspector.formats.counts import count, first_of, with_usage
 from inspector.formats.example import MODEL, REQUEST, RESPONSE, START, Example
 from inspector.formats.exchange import may_be_claude, scope_of
 from inspector.formats.limits import embedded, parse
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -64,6 +65,7 @@ class Bedrock(Reader):
             request_id=as_text(entry.get("requestId")),
             scope=scope_of(entry.get("accountId")),
             region=as_text(first_of(entry, "inferenceRegion", "region")),
+            labels=_identity(entry) | logged_labels({}, entry.get("requestMetadata")),
             lost=frozenset({Loss.TIMES}),
             source=record.source,
         )
@@ -73,6 +75,12 @@ class Bedrock(Reader):
         half = as_dict(entry.get(side))
         offloaded = self.upload.companion(half.get(f"{side}BodyS3Path"))
         return parse(offloaded) if offloaded else embedded(half.get(f"{side}BodyJson"))
+
+
+def _identity(entry: Json) -> dict[str, str]:
+    """The IAM user or role. An assumed role's ARN goes on with the name of one session."""
+    kind, *path = as_text(as_dict(entry.get("identity")).get("arn")).split("/")
+    return {"identity": path[0 if kind.endswith("assumed-role") else -1]} if path else {}
 
 
 def _response(entry: Json, message: Json | None) -> Json:

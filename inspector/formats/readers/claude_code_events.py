@@ -10,6 +10,7 @@ from inspector.formats.counts import with_usage
 from inspector.formats.example import END, REQUEST_TEXT, Example
 from inspector.formats.exchange import scope_of, status_of
 from inspector.formats.limits import embedded, parse
+from inspector.formats.logged_labels import attribute_labels
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
 from inspector.formats.readers.claude_code_bodies import agent_of, client_of
 from inspector.formats.records import Record
@@ -58,7 +59,7 @@ class Events(Reader):
         return record.has("resourceLogs")
 
     def read(self, record: Record) -> Iterable[Outcome]:
-        for _, event in otlp.items(record.value, "resourceLogs", "scopeLogs", "logRecords", "service.version"):
+        for _, event in otlp.items(record.value, "resourceLogs", "scopeLogs", "logRecords"):
             thread = str([event.get(name) for name in ("session.id", "query_source", "model")])
             name = as_text(event.get("event.name")).removeprefix("claude_code.")
             session = as_text(event.get("session.id"))
@@ -97,7 +98,7 @@ class Events(Reader):
         )
         if "error" in event:
             reply = {"type": "error", "error": {"type": "error", "message": event["error"]}}
-        duration = milliseconds(event.get("duration_ms"))
+        duration, about = milliseconds(event.get("duration_ms")), otlp.with_resource(event)
         call = Call(
             request=self.builder.request(body),
             response=with_details(with_usage(reply, *map(event.get, _COUNTS)), event, _writes(event)),
@@ -109,7 +110,8 @@ class Events(Reader):
             session_id=as_text(event.get("session.id")),
             agent_id=agent_of(event.get("query_source")),
             events=tuple(dict.fromkeys(event["before"])),
-            client=client_of(event.get("service.version")),
+            client=client_of(about.get("service.version")),
+            labels=attribute_labels(about | {"service.version": None}),  # That is the client's, and no release.
             logged_model=as_text(event.get("model")),
             scope=scope_of(event.get("organization.id")),
             lost=frozenset({Loss.THINKING} if body else ()),

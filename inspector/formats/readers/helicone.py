@@ -8,6 +8,7 @@ from inspector.formats import openai
 from inspector.formats.counts import API_COUNTS, count, first_of, names, uncached_part, with_usage
 from inspector.formats.example import MODEL, REQUEST, RESPONSE, START, Example
 from inspector.formats.exchange import may_be_claude, status_of
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader, Upload
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -49,7 +50,7 @@ class Helicone(Reader):
         if (own_id := as_text(row.get("requestid"))) in self._seen:
             return [None]
         reply = reply_of(data_in(fetched.get("response") or row.get("responsebody")))
-        properties = names(data_in(first_of(row, "requestproperties", "properties")))
+        properties = data_in(first_of(row, "requestproperties", "properties"))
         call = Call(
             request=self.builder.request(openai.request(body) if body.get("messages") else None),
             response=_response(reply.message or {}, row),
@@ -58,8 +59,9 @@ class Helicone(Reader):
             started=moment(row["requestcreatedat"]),
             duration_ms=milliseconds(first_of(row, "delayms", "latency")),
             url=url,
-            session_id=as_text(properties.get("heliconesessionid")),
+            session_id=as_text(names(properties).get("heliconesessionid")),
             logged_model=model,
+            labels=logged_labels(row, properties),
             source=record.source,
         )
         call = self.builder.finish(call)

@@ -11,6 +11,7 @@ from inspector.formats import converse, native, openai, wrappers
 from inspector.formats.counts import first_of, names
 from inspector.formats.example import EPOCH, REQUEST, USAGE, Example
 from inspector.formats.exchange import creates_message
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.lookalikes import is_other_vendor
 from inspector.formats.pairing import CLAUDE_CODE_BODY, Entry, Halves, Ids
 from inspector.formats.reader import BAD_RECORD, Outcome, Reader, Skipped, Upload, reason_for
@@ -103,8 +104,17 @@ def _line(found: wrappers.Contents, fields: Json, record: Record) -> Json:
         "session_id": first_of(fields, *SESSIONS),
         "request_id": fields.get("requestid"),
         "logged_model": fields.get("loggedmodel") or (None if found.request else fields.get("model")),
+        "labels": _labels(fields),
         "lost": [*as_list(fields.get("lost")), *record.lost, *([] if is_exact else [Loss.TIMES])],
     }
+
+
+def _labels(fields: Json) -> Json:
+    added = first_of(fields, "metadata", "meta", "properties", "context")
+    tags = wrappers.data_in(fields.get("tags"))
+    found = logged_labels(fields, as_dict(wrappers.data_in(added)) | as_dict(tags), tags)
+    own = as_dict(wrappers.data_in(fields.get("labels")))
+    return own | found | own  # Its own come first, and win.
 
 
 def _ids(fields: Json, key: str) -> Ids:

@@ -11,6 +11,7 @@ from inspector.formats.counts import count, first_of, names, uncached_part, with
 from inspector.formats.example import MODEL, REQUEST, START, Example
 from inspector.formats.exchange import CallBuilder, may_be_claude
 from inspector.formats.limits import embedded
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader, Skipped, attempt, reason_for
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -71,6 +72,7 @@ def _call(observation: Json, source: Source, builder: CallBuilder) -> Call | Non
         first_byte_ms=between(started, moment(entry.get("completionstarttime"))),
         session_id=as_text(entry.get("sessionid")),
         logged_model=model,
+        labels=logged_labels(entry, entry.get("metadata"), first_of(entry, "tags", "tracetags")),
         lost=frozenset(lost),
         source=source,
     )

@@ -8,6 +8,7 @@ from inspector.formats import langchain, openai
 from inspector.formats.counts import first_of, names
 from inspector.formats.example import MODEL, REQUEST, START, Example
 from inspector.formats.exchange import may_be_claude
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -73,6 +74,7 @@ class LangSmith(Reader):
             # The run's own `session_id` is its project.
             session_id=str(first_of(metadata, "thread_id", "session_id", "conversation_id") or ""),
             logged_model=model,
+            labels=logged_labels({}, metadata, data_in(run.get("tags"))),
             lost=frozenset(_losses(body, response) if body else ()),
             source=source,
         )

@@ -9,6 +9,7 @@ from inspector.formats.counts import first_of
 from inspector.formats.example import EPOCH, MODEL, REQUEST, Example
 from inspector.formats.exchange import headers_of, may_be_claude, status_of
 from inspector.formats.limits import embedded
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -67,11 +68,18 @@ class LiteLlm(Reader):
             # A spend log fills this with a new id for each call unless the caller gave one.
             session_id="" if record.has("spend") else as_text(entry.get("session_id")),
             logged_model=as_text(entry.get("model")),
+            labels=_labels(entry, metadata),
             lost=_losses(record) if body else frozenset(),
             source=record.source,
         )
         provider_headers = {name.removeprefix("llm_provider-"): value for name, value in answered.items()}
         return [self.builder.finish(call, provider_headers)]
+
+
+def _labels(entry: Json, metadata: Json) -> dict[str, str]:
+    added = as_dict(metadata.get("requester_metadata")) | as_dict(metadata.get("spend_logs_metadata"))
+    fields = {name: value for name, value in (*metadata.items(), *entry.items()) if value}
+    return logged_labels(fields, added, entry.get("request_tags"))
 
 
 def _body(entry: Json) -> Json | None:

@@ -16,6 +16,7 @@ from inspector.engine.pricing.prices import MILLION, prices_for
 from inspector.formats.counts import count, first_of, names, with_usage
 from inspector.formats.example import MODEL, START, Example
 from inspector.formats.exchange import may_be_claude
+from inspector.formats.logged_labels import logged_labels
 from inspector.formats.reader import Outcome, Reader, Skipped, Upload
 from inspector.formats.records import Record
 from inspector.formats.times import milliseconds, moment
@@ -77,7 +78,7 @@ class OpenRouter(Reader):
             logged_model=model,
             region=as_text(row.get("providername")),
             client=client if client in AGENTS else "",
-            labels={APP_LABEL: app, "key": as_text(row.get("apikeyname"))},
+            labels={APP_LABEL: app} | logged_labels(row),
             source=record.source,
         )
         key = record.source.file, call.request_id or len(self._calls)

@@ -11,6 +11,7 @@ from inspector.formats.example import EPOCH, MODEL, REQUEST_TEXT, RESPONSE_TEXT,
 from inspector.formats.exchange import may_be_claude, scope_of, status_of
 from inspector.formats.identity import merged, same_call
 from inspector.formats.limits import embedded
+from inspector.formats.logged_labels import attribute_labels
 from inspector.formats.reader import Outcome, Reader, Upload, attempt
 from inspector.formats.records import Record
 from inspector.formats.replies import reply_of
@@ -108,6 +109,8 @@ class Spans(Reader):
             session_id=as_text(first_of(attributes, *_SESSION)),
             logged_model=as_text(first_of(attributes, *_MODEL)),
             scope=scope_of(attributes.get("anthropic.organization.id"), attributes.get("anthropic.workspace.id")),
+            labels=attribute_labels(otlp.with_resource(attributes)),
+            caller=_caller(attributes),
             lost=frozenset(lost),
             source=source,
         )
@@ -122,6 +125,12 @@ def _creates_message(span: Json, attributes: Json) -> bool:
         and attributes.get("openinference.span.kind", "LLM") == "LLM"
         and "count_tokens" not in as_text(span.get("name"))
     )
+
+
+def _caller(attributes: Json) -> str:
+    file = as_text(first_of(attributes, "code.file.path", "code.filepath"))
+    line = first_of(attributes, "code.line.number", "code.lineno")
+    return f"{file}:{line}" if file and isinstance(line, int) else file
 
 
 def _tells_writes(attributes: Json) -> bool:
