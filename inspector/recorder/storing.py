@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 import zstandard
 from django.db.models import Q
 from django.db.models.functions import Length
-from django.utils import timezone
 
 from inspector.conversations.ingest.intake import Intake
 from inspector.conversations.models import Upload
@@ -34,7 +33,7 @@ def store_waiting(project: Project, report: Report) -> None:
     """Raises `Busy` if another writer keeps the project, and `SealError` if calls wait for another secret key."""
     with project_lock(project, timeout=LOCK_SECONDS):
         if project.waiting_calls.exists():
-            waiting = _Waiting(_todays_upload(project), report)
+            waiting = _Waiting(_upload_of(project), report)
             _store(waiting.upload, waiting.batches())
             if waiting.wrong_key:
                 raise waiting.wrong_key
@@ -47,10 +46,8 @@ def _store(upload: Upload, batches: Iterable[list[Call]]) -> None:
         intake.add(batch, more_to_come=False)
 
 
-def _todays_upload(project: Project) -> Upload:
-    today = timezone.now()
-    name = f"Recorded on {today.day} {today:%B %Y}"
-    return project.uploads.get_or_create(origin=Upload.Origin.RECORDER, name=name)[0]
+def _upload_of(project: Project) -> Upload:
+    return project.uploads.get_or_create(origin=Upload.Origin.RECORDER, name="Recorder")[0]
 
 
 class _Waiting:

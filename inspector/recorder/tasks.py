@@ -17,12 +17,12 @@ KIND = "record"
 
 
 @transaction.atomic
-def ask_for_storing(project: Project) -> None:
+def ask_for_storing(project: Project, kind: str = KIND) -> None:
     """Queue a job unless one is under way, which looks again as it ends. The row lock keeps it from ending unseen."""
-    jobs = project.jobs.filter(kind=KIND)
+    jobs = project.jobs.filter(kind=kind)
     if not list(jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).select_for_update()):
         jobs.exclude(ended_at=None).delete()
-        enqueue(project, KIND)
+        enqueue(project, kind)
 
 
 def projects_with_waiting_calls() -> QuerySet[Project]:

@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "inspector.usage",
     "inspector.gateway",
     "inspector.recorder",
+    "inspector.sources",
     "inspector.experiments",
     "inspector.reviews",
     "django.contrib.auth",

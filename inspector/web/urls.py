@@ -9,6 +9,7 @@ urlpatterns = [
     path("start/<secret>/", uploads.starter_link, name="starter-link"),
     path("", include("inspector.projects.urls")),
     path("", include("inspector.recorder.urls")),
+    path("", include("inspector.sources.urls")),
     path("", include("inspector.experiments.urls")),
     path("", include("inspector.api.urls")),
     path("p/<slug:project>/", include("inspector.conversations.urls")),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from inspector.conversations.ingest.corrections import Corrections
 from inspector.conversations.ingest.earlier_masking import StoredTimelines, masked_otherwise, renew_fingerprints
@@ -23,6 +24,8 @@ from inspector.formats.rereading import record_key
 
 _COUNTS = ["added", "merged", "repeated"]
 _OLD_CALLS_A_COMMIT = 200
+
+calls_saved = Signal()  # With `upload` and `calls`, in their transaction.
 
 
 class _Record(NamedTuple):
@@ -80,6 +83,7 @@ class CallWriter:
             upload.merged += len(known.matcher.new) - len(new)
             upload.repeated += len(records) - len(known.matcher.new)
             upload.save(update_fields=_COUNTS)
+            calls_saved.send(Upload, upload=upload, calls=[record.call for record in records])
             if joined := _joined(known):
                 join_calls(self._lock, joined)
                 upload.refresh_from_db(fields=_COUNTS)

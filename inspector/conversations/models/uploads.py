@@ -13,6 +13,8 @@ class Upload(models.Model):
         FILES = "files"
         RECORDER = "recorder"
         DEMO = "demo"
+        CAPTURE = "capture"
+        OTLP = "otlp"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="upload")

@@ -1,0 +1,131 @@
+"""Turn the batches that wait in the database into stored calls."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from inspector.conversations.ingest.analysing import Analyser
+from inspector.conversations.ingest.importing import LINES_REPORTED
+from inspector.conversations.ingest.intake import in_batches
+from inspector.conversations.ingest.saving import CallWriter
+from inspector.conversations.models import Upload
+from inspector.conversations.storage.order import Timeline
+from inspector.conversations.storage.write_lock import WriteLock
+from inspector.engine.calls.call import Call, Loss
+from inspector.engine.jsondata import printable
+from inspector.formats import reader
+from inspector.formats.identity import Fingerprints
+from inspector.formats.reader import Outcome, Skipped
+from inspector.projects.models import Project
+from inspector.projects.sealing import SealError, unpack
+from inspector.recorder import spool
+from inspector.recorder.storing import DAYS_FOR_THE_RIGHT_KEY, Report
+from inspector.sources import limits, lines
+from inspector.sources.models import Batch, Parts
+from inspector.sources.receiving import waiting_batches
+
+_LOG = "batch"
+# A call that joins another log's record of it may take that one's earlier start.
+_EARLIER_START = timedelta(minutes=15)
+
+
+def store_waiting(project: Project, report: Report) -> None:
+    """Raises `SealError` if batches wait for another secret key."""
+    sizes, done = list(waiting_batches(project).order_by("pk").values_list("pk", "size")), 0
+    wrong_key = None
+    for ids in spool.in_batches(sizes):
+        report(done, len(sizes), "Storing")
+        wrong_key = _Round(project).store(ids) or wrong_key
+        done += len(ids)
+    for rows in outdated():
+        rows.filter(source__project=project).delete()
+    if wrong_key:
+        raise wrong_key
+
+
+def outdated() -> tuple[QuerySet[Batch], QuerySet[Parts]]:
+    cutoff = timezone.now() - limits.REMEMBERED_FOR
+    return Batch.objects.filter(size=0, received_at__lt=cutoff), Parts.objects.filter(kept_at__lt=cutoff)
+
+
+class _Round:
+    """Several sources' calls interleave in time, so all are stored before any is judged."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._lock = project, WriteLock(project)
+        self._analyser, self._reading = Analyser(self._lock), reader.Upload()
+        self._starts: list[datetime] = []
+        self._wrong_key: SealError | None = None
+
+    def store(self, ids: list[int]) -> SealError | None:
+        with self._lock.held():
+            rows = waiting_batches(self._project).filter(pk__in=ids).select_related("source__upload__project")
+            for upload, batches in groupby(rows.order_by("source_id", "pk"), lambda batch: batch.source.upload):
+                self._store(upload, batches)
+            if self._starts:
+                since = min(self._starts) - _EARLIER_START
+                while self._analyser.judge_next(Timeline(self._project, ""), since):
+                    pass
+        return self._wrong_key
+
+    def _store(self, upload: Upload, batches: Iterable[Batch]) -> None:
+        """A batch is emptied last. Storing its calls again after a crash changes nothing."""
+        fingerprints: dict[Call, bytes] = {}
+        done: list[int] = []
+        skipped: list[Skipped] = []
+
+        def calls() -> Iterator[Call]:
+            seen: set[bytes] = set()
+            for batch in batches:
+                numbering = Fingerprints()
+                for outcome in self._outcomes(batch, done):
+                    if isinstance(outcome, Skipped):
+                        skipped.append(outcome._replace(file=f"Batch of {batch.received_at:%d %b, %H:%M:%S} UTC"))
+                    elif isinstance(outcome, Call) and (fingerprint := _fingerprint(outcome, numbering)) not in seen:
+                        seen.add(fingerprint)
+                        fingerprints[call := _timed(outcome, batch.received_at)] = fingerprint
+                        yield call
+
+        writer = CallWriter(upload, self._lock)
+        for some in in_batches(calls()):
+            self._analyser.take(writer.save(some, [fingerprints.pop(call) for call in some]))
+            self._starts += [call.started for call in some if call.started]
+        with transaction.atomic():
+            _note_skipped(upload, skipped)
+            Batch.objects.filter(pk__in=done).update(size=0, packed=b"")
+
+    def _outcomes(self, batch: Batch, done: list[int]) -> Iterable[Outcome]:
+        try:
+            data = unpack(batch.packed)
+        except SealError as error:
+            if timezone.now() - batch.received_at < timedelta(days=DAYS_FOR_THE_RIGHT_KEY):
+                self._wrong_key = error
+                return ()
+            done.append(batch.pk)
+            return [Skipped(_LOG, None, str(error))]
+        done.append(batch.pk)
+        return lines.read(data, _LOG, self._reading)
+
+
+def _fingerprint(call: Call, numbering: Fingerprints) -> bytes:
+    """Equal lines of one batch are separate calls, as in a file, unless they have an id from the API."""
+    return (Fingerprints() if call.message_id or call.request_id else numbering).of(call)
+
+
+def _timed(call: Call, received_at: datetime) -> Call:
+    """Without a time it would stand apart from the source's other calls, and retention could not tell its age."""
+    return call if call.started else replace(call, started=received_at, timeline="", lost=call.lost | {Loss.TIMES})
+
+
+def _note_skipped(upload: Upload, skipped: list[Skipped]) -> None:
+    """A source lives long, so it lists the latest."""
+    if skipped:
+        latest = [{"file": one.file, "line": one.line, "reason": printable(one.reason)} for one in skipped]
+        upload.skipped_count = min(upload.skipped_count + len(skipped), 2**31 - 1)
+        upload.skipped = [*upload.skipped, *latest][-LINES_REPORTED:]
+        upload.save(update_fields=["skipped_count", "skipped"])
