@@ -20,7 +20,7 @@ SHORTEST_KEY = 16
 _FEWEST_DISTINCT = 5
 _STRETCHING = 50_000  # Rounds, which every guess at a key then costs too.
 # What the user gives on purpose, and what only says when, where and how a call was made.
-_KEPT = frozenset({"timestamp", "labels", "caller", "client", "request_id", "logged_model", "scope", "region", "lost"})
+_KEPT = frozenset({"timestamp", "dropped_until", "labels", "caller", "client", "request_id", "scope", "region", "lost"})
 _HEADERS = frozenset({"anthropic-version", "anthropic-beta", "user-agent", "x-app", "x-stainless-retry-count"})
 _RESPONSE_HEADERS = frozenset({"request-id", "x-amzn-requestid", "anthropic-organization-id", "anthropic-workspace-id"})
 _BILLING_LINE = "x-anthropic-billing-header:"  # The API drops a block that begins so.

@@ -202,7 +202,7 @@ def _keys_left(verdict: Verdict, call: Call) -> Iterator[int]:
 
 
 def _thread_key(call: Call, message_id: str) -> int:
-    return key_of(["thread", call.timeline, message_id])
+    return key_of(["thread", call.compared_within, message_id])
 
 
 def _refreshed(verdict: Verdict, lookup: CacheLookup) -> int:

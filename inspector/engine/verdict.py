@@ -67,6 +67,15 @@ class Change(Struct, frozen=True, omit_defaults=True):
     character: int | None = None  # From 0, in that field's text.
     before: str = ""
     after: str = ""
+    hashed: bool = False  # What differs is digests. Then nothing is quoted, and `character` is only about right.
+    line: int = 0  # From 1, in hashed text.
+
+    @property
+    def position(self) -> str:
+        """Such as "character 12", or "line 3" in hashed text. Empty if there is none to give."""
+        if self.hashed:
+            return f"line {self.line:,}" if self.line else ""
+        return "" if self.character is None else f"character {self.character + 1:,}"
 
 
 class TokenPositions(Struct, frozen=True, omit_defaults=True):

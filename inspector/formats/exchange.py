@@ -129,6 +129,7 @@ class CallBuilder:
         losses = {
             Loss.BODY: call.request is None,
             Loss.TIMES: call.started is None,
+            Loss.HASHED: call.hashed_with,
             Loss.MEDIA: call.request and call.request.has_placeholder,
         }
         return replace(
@@ -148,6 +149,7 @@ class CallBuilder:
             caller=caller_of(call.caller or sent.get(CALLER_HEADER, "")),
             logged_model=mask_label(call.logged_model),
             region=mask_label(call.region),
+            hashed_with=mask_label(call.hashed_with)[:100],
             timeline="" if call.started else mask_label(call.timeline),
             scope=mask_label(call.scope)
             or scope_of(both.get("anthropic-organization-id"), both.get("anthropic-workspace-id")),

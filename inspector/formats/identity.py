@@ -163,6 +163,8 @@ def _bodies_agree(a: Call, b: Call) -> bool:
     lost = a.lost | b.lost
     if not (a.request and b.request) or lost & {Loss.TEXT, Loss.MARKERS, Loss.TOOLS, Loss.MEDIA}:
         return True  # A format that loses these has also reshaped the rest.
+    if a.hashed_with != b.hashed_with:
+        return True
     if a.request.continues != b.request.continues:
         return not (a.request.continues and b.request.continues)
     return _prompt(a.request) == _prompt(b.request)
@@ -213,14 +215,16 @@ def _with_id(call: Call, message_id: str) -> Json | None:
 
 def _request_rank(call: Call) -> tuple[int, ...]:
     request = call.request
-    return request is not None, -len(call.lost - _ABOUT_TIME), bool(call.headers), len(request.system) if request else 0
+    whole = request is not None, not call.hashed_with, -len(call.lost - _ABOUT_TIME)
+    return *whole, bool(call.headers), len(request.system) if request else 0
 
 
 def _response_rank(call: Call) -> tuple[int, ...]:
     content = as_list(call.reply.get("content"))
     output = call.usage.output if call.usage else 0
     writes = Loss.WRITES not in call.lost, Loss.EXACT_WRITES not in call.lost
-    return not call.cut_short, len(content), Loss.THINKING not in call.lost, output, *writes, len(call.reply)
+    text = len(content), not call.hashed_with, Loss.THINKING not in call.lost
+    return not call.cut_short, *text, output, *writes, len(call.reply)
 
 
 def _time_rank(call: Call) -> tuple[bool, ...]:

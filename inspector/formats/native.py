@@ -28,6 +28,7 @@ _TEXTS = (
     "timeline",
     "client",
     "caller",
+    "hashed_with",
 )
 _FLAGS = ("batch", "after_compaction", "cut_short")
 _FIELDS = frozenset(

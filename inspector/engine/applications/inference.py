@@ -60,14 +60,14 @@ def _guess(verdict: Verdict, prefix: Prefix, sorts: list[int], state: ReplayStat
 
 
 def _keys(prefix: Prefix) -> list[int]:
-    salt = key_of(["prompt", prefix.call.timeline])
+    salt = key_of(["prompt", prefix.call.compared_within])
     return [key ^ salt for key in (exact_key(prefix.head), *trait_keys(prefix.head))]
 
 
 def _sorts(prefix: Prefix) -> list[int]:
     """Keys for its label and tools: with its first words, and without them."""
     label, tools = prefix.call.app, tool_names(prefix.head)
-    sort = ["sort of prompt", prefix.call.timeline, label, tools]
+    sort = ["sort of prompt", prefix.call.compared_within, label, tools]
     return [key_of([*sort, first_words(prefix.head)]), *([key_of(sort)] if label or tools else [])]
 
 

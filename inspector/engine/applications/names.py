@@ -8,6 +8,7 @@ from itertools import islice
 from inspector.engine.cache.context import head_slots
 from inspector.engine.calls.call import Call
 from inspector.engine.diff.volatile import VOLATILE_VALUE
+from inspector.engine.figures import counted
 from inspector.engine.jsondata import as_text
 from inspector.engine.misses.quoting import one_line
 from inspector.engine.replay_state import Archive, whole_call
@@ -90,6 +91,9 @@ def _descriptions(call: Call) -> list[str]:
     if call.request is None:
         return [call.client.partition("/")[0] or "Calls without a request"]
     tools, system = head_slots(call, call.request)
+    if call.hashed_with:
+        told_by = f" from {call.caller}" if call.caller else f" with {counted(len(tools), 'tool')}" * bool(tools)
+        return [f"Prompt{told_by}, text not kept"]
     found = [words for slot in system if (words := _first_words(as_text(slot.block.value.get("text"))))]
     found.sort(key=_has_time_or_id)
     if tools:

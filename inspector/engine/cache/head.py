@@ -29,7 +29,7 @@ class Head:
             for number, slot in enumerate(self.slots)
             if (part := request.section(slot.section)[slot.index]).markers and (ttl := marked_ttl(part, 0))
         ]
-        key = key_of([call.timeline, self.conditions["tools"]])
+        key = key_of([call.compared_within, self.conditions["tools"]])
         self.keys = [key := chained(key, content) for content in self.contents[: len(tools)]]
         key = chained(key, key_of(self.conditions["system"]))
         self.keys += [key := chained(key, content) for content in self.contents[len(tools) :]]
@@ -41,5 +41,5 @@ class Head:
 
 
 def _facts(call: Call, request: Request, history: History) -> tuple[object, ...]:
-    where = call.model.id, call.platform, call.scope, call.timeline
+    where = call.model.id, call.platform, call.scope, call.compared_within
     return request.tools, request.system, where, history.ordered, history.has_images, history.has_citations

@@ -30,6 +30,7 @@ class Loss(StrEnum):
     SETTINGS = "settings"  # Such as `thinking` and `tool_choice`.
     KEY_ORDER = "key_order"
     TEXT = "text"  # Long text was cut.
+    HASHED = "hashed"  # All text was replaced by digests: see `hashed.py`.
     THINKING = "thinking"  # Thinking text was removed.
     MEDIA = "media"  # A logger put a placeholder where an image or a document was.
     TIMES = "times"  # The time is not the exact start: it is the response's, or rounded, or missing.
@@ -44,6 +45,7 @@ LOSSES = {
     Loss.SETTINGS: "settings",
     Loss.KEY_ORDER: "key order",
     Loss.TEXT: "parts of long text",
+    Loss.HASHED: "text (only digests of it)",
     Loss.THINKING: "thinking text",
     Loss.MEDIA: "images or documents",
     Loss.TIMES: "exact start times",
@@ -92,6 +94,7 @@ class Call:
     caller: str = ""  # The line that made the call, as in `shop/chat.py:88`.
     cut_short: bool = False  # The response stream ended early.
     lost: frozenset[Loss] = frozenset()
+    hashed_with: str = ""  # Names the key under which its text was replaced by digests.
     timeline: str = ""  # Calls without a time replay only with those of the same file or folder.
     source: Source = Source("", 0)  # noqa: RUF009
 
@@ -104,6 +107,11 @@ class Call:
         return self.response or {}
 
     @property
+    def compared_within(self) -> str:
+        """Calls are compared only where this is equal. Under another key, or none, the same text looks different."""
+        return self.timeline + self.hashed_with
+
+    @property
     def app(self) -> str:
         return self.labels.get(APP_LABEL, "")
 
@@ -112,7 +120,7 @@ class Call:
         """Its `labels`, and where they do not say otherwise its `client`, `client_version` and `user`."""
         implied = {} if "client" in self.labels else client_labels(self.client or self.headers.get("user-agent", ""))
         user = user_of(as_text(as_dict(self.settings.get("metadata")).get("user_id"))[:1000])
-        if user and user not in (self.session_id, self.request_id):
+        if user and user not in (self.session_id, self.request_id) and not self.hashed_with:
             return implied | {"user": user} | self.labels
         return implied | self.labels
 

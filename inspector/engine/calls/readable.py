@@ -6,15 +6,17 @@ from typing import Any
 
 from inspector.engine.calls.block import Block
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import as_dict, as_list, as_text, printable
 
+HASHED_TITLE = "Text not kept"
 _LONG = 2000
 _TAG = re.compile(r"</?[\w-]+>")
 
 
 def words_of(block: Block) -> str:
     """What a person would read in it: no ids, signatures or encoded media."""
-    return "\n".join(filter(None, _words(block.value)))
+    return without_hashed("\n".join(filter(None, _words(block.value))))
 
 
 def _words(value: Any) -> Iterator[str]:
@@ -36,11 +38,13 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def one_line(text: str, length: int) -> str:
-    line = " ".join(text[: length * 4].split())
+    line = " ".join(without_hashed(text[: length * 4]).split())
     return printable(line if len(line) <= length else line[: length - 1].rstrip() + "…")
 
 
 def title_of(call: Call) -> str:
+    if call.hashed_with:
+        return one_line(", ".join(filter(None, [HASHED_TITLE, call.app, call.caller])), 100)
     messages = call.request.messages if call.request else ()
     first = next((message.blocks for message in messages if message.role == "user"), ())
     if title := title_among([words_of(block) for block in first]) or call.title:

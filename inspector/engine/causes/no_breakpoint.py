@@ -72,6 +72,8 @@ class NoBreakpoint(Cause):
     def detail(self, verdict: Verdict) -> str:
         if not (change := shared_start(verdict)):
             return ""
+        if change.hashed:
+            return f"`{change.path}` is the same in other calls as far as {change.position} (text not kept)."
         return f"The first {change.character:,} characters of `{change.path}` are the same in other calls."
 
     def example(self) -> Example:

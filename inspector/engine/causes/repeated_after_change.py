@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 from inspector.engine.cache.context import chained
 from inspector.engine.cache.lookup import LIFETIME, CacheLookup
+from inspector.engine.calls.hashed import NOT_KEPT
 from inspector.engine.causes.below_minimum import BelowMinimum
 from inspector.engine.causes.breakpoint_on_changing_block import BreakpointOnChangingBlock
 from inspector.engine.causes.no_breakpoint import NoBreakpoint
@@ -71,6 +72,9 @@ class RepeatedAfterChange(Cause):
     def detail(self, verdict: Verdict) -> str:
         assert verdict.repeated
         stretch, words = verdict.repeated.stretch, verdict.repeated.first_words
+        if words == NOT_KEPT:
+            tokens = f"about {verdict.repeated.tokens:,} tokens"
+            return f"`{verdict.place}`: {tokens} are the same in other calls (text not kept)."
         where = f"`{verdict.place}`" + (f", character {stretch.start + 1:,}" if stretch.start else "")
         quoted = f", beginning “{one_line(words)}”," if words else ""
         return f"{where}: about {verdict.repeated.tokens:,} tokens{quoted} are the same in other calls."

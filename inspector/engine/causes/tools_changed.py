@@ -1,3 +1,4 @@
+from inspector.engine.calls.hashed import has_digests
 from inspector.engine.examples import Example, call, tool
 from inspector.engine.misses import advice
 from inspector.engine.misses.cause import Pattern, Wording
@@ -21,7 +22,7 @@ class ToolsChanged(ContentCause):
     def word(self, verdict: Verdict, pattern: Pattern) -> Wording:
         if (change := verdict.blamed_change) is None:
             return self.wording
-        subject = one_line(change.subject)
+        subject = change.path if has_digests(change.subject) else one_line(change.subject)
         match How.RETURNED if pattern.flips_back and change.how is How.REMOVED else change.how:
             case how if how in _VERBS:
                 return self.wording._replace(summary=f"The tool `{subject}` {_VERBS[how]}.")

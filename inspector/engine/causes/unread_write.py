@@ -118,7 +118,7 @@ def _tally_key(judged: Judged, shared: int) -> int:
     if shared:
         return chained(prefix.keys[shared - 1], key_of([UnreadWrite.name, label]))
     beginning = prefix.slots[0].block.data[:_FIRST_BYTES].hex() if prefix.messages_start else ""
-    return key_of([UnreadWrite.name, prefix.call.timeline, judged.verdict.model, label or beginning])
+    return key_of([UnreadWrite.name, prefix.call.compared_within, judged.verdict.model, label or beginning])
 
 
 def _tally_of_write(judged: Judged, shared: int) -> WriteTally:
@@ -129,7 +129,7 @@ def _tally_of_write(judged: Judged, shared: int) -> WriteTally:
     judged.left.append(key ^ _BEGUN)
     if judged.state.seek([key ^ _BEGUN]) or text_of(prefix.slots[0]).lstrip().startswith("You"):
         return _tally(judged, key)
-    key = key_of([_BEGUN, prefix.call.timeline, judged.verdict.model, prefix.call.settings.get("max_tokens")])
+    key = key_of([_BEGUN, prefix.call.compared_within, judged.verdict.model, prefix.call.settings.get("max_tokens")])
     return structs.replace(_tally(judged, key), of_strangers=True)
 
 

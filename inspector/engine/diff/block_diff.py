@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import has_digests
 from inspector.engine.diff.volatile import Volatile, volatile_value
 from inspector.engine.jsondata import as_text, dumps, printable
 
@@ -23,6 +24,10 @@ class BlockDiff(NamedTuple):
     @property
     def volatile(self) -> Volatile | None:
         return volatile_value(self.before, self.after, self.start, self.end)
+
+    @property
+    def is_hashed(self) -> bool:
+        return has_digests(self.before) or has_digests(self.after) or has_digests(self.field)
 
     @property
     def excerpts(self) -> tuple[str, str]:

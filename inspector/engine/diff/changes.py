@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.engine.cache.context import Slot
 from inspector.engine.cache.prefix import Prefix
+from inspector.engine.calls.hashed import line_at, without_hashed
 from inspector.engine.calls.request import SECTIONS, Section
 from inspector.engine.diff.align import Hunk
 from inspector.engine.diff.block_diff import block_diff
@@ -93,7 +94,7 @@ def _differences(comparison: Comparison, section: Section) -> Iterator[Change]:
 
 def _reordered(comparison: Comparison, hunk: Hunk) -> Change:
     old, new = comparison.earlier.slots[hunk.old.start], comparison.later.slots[hunk.new.start]
-    before, after = name_of(old), name_of(new)
+    before, after = excerpt(name_of(old)), excerpt(name_of(new))
     kind, subject = ChangeKind.MESSAGES_REORDERED, excerpt(new.block.type)
     return Change(kind, new.path, How.MOVED, hunk.new.start, hunk.old.start, subject, before=before, after=after)
 
@@ -101,7 +102,7 @@ def _reordered(comparison: Comparison, hunk: Hunk) -> Change:
 def name_of(slot: Slot) -> str:
     """Enough to tell a block from its neighbours."""
     value = slot.block.value
-    return excerpt(as_text(value.get("tool_use_id") or value.get("id")) or _text(slot)[:40] or slot.block.type)
+    return _name(as_text(value.get("tool_use_id") or value.get("id")) or _text(slot)[:40] or slot.block.type)
 
 
 class _Difference:
@@ -141,7 +142,7 @@ class _Difference:
             how = How.MOVED
         if self._old and slot.section != "tools":
             change = replace(change, before=excerpt(_text(slot)[:60]))
-        return replace(change, how=how, subject=excerpt(slot.block.name or slot.block.type))
+        return replace(change, how=how, subject=_name(slot.block.name or slot.block.type))
 
     def _lost_history(self, change: Change, old: Slot) -> Change | None:
         new = self._new
@@ -178,19 +179,18 @@ class _Difference:
 
 def _edited(change: Change, old: Slot, new: Slot) -> Change:
     diff = block_diff(old.block, new.block)
+    change = replace(change, subject=_name(new.block.name), field=without_hashed(diff.field, "*"), character=diff.start)
     before, after = diff.excerpts
-    change = replace(
-        change, subject=excerpt(new.block.name), field=diff.field, character=diff.start, before=before, after=after
-    )
     if old.block.key != new.block.key and old.block.unordered_key == new.block.unordered_key:
-        return replace(change, cause=ChangeKind.KEY_ORDER_CHANGED)
-    if old.block.key != new.block.key and old.block.match_key == new.block.match_key:
-        return replace(change, how=How.VOLATILE, subject=URL_SIGNATURE)
-    if value := diff.volatile:
-        return replace(
-            change, how=How.VOLATILE, subject=value.kind, before=excerpt(value.before), after=excerpt(value.after)
-        )
-    return change
+        change = replace(change, cause=ChangeKind.KEY_ORDER_CHANGED)
+    elif old.block.key != new.block.key and old.block.match_key == new.block.match_key:
+        change = replace(change, how=How.VOLATILE, subject=URL_SIGNATURE)
+    elif value := diff.volatile:
+        change = replace(change, how=How.VOLATILE, subject=value.kind)
+        before, after = excerpt(value.before), excerpt(value.after)
+    if diff.is_hashed:
+        return replace(change, hashed=True, line=line_at(diff.after, diff.start) if diff.is_text else 0)
+    return replace(change, before=before, after=after)
 
 
 def _text(slot: Slot | None) -> str:
@@ -200,4 +200,9 @@ def _text(slot: Slot | None) -> str:
 def excerpt(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return "present" if value else "none"
-    return printable((value if isinstance(value, str) else dumps(value).decode())[:128])
+    return printable(without_hashed((value if isinstance(value, str) else dumps(value).decode())[:1000])[:128])
+
+
+def _name(name: str) -> str:
+    """A hashed one stays so, since a tool that returns is known by it."""
+    return printable(name[:128])

@@ -16,7 +16,10 @@ _KINDS = {
     "id": r"(?<![\w-])(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{6,}|(?<==)[0-9a-f]{4,}\b",
     "counter": r"\d+(?:[.,]\d+)*",
 }
-VOLATILE_VALUE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+# In hashed text a value is its kind's initial and a digest.
+VOLATILE_VALUE = re.compile(
+    "|".join(rf"(?P<{kind}>{kind[0]}(?<=:.)~\d{{5,}}|{pattern})" for kind, pattern in _KINDS.items())
+)
 URL_SIGNATURE = "URL signature"  # One more kind, which `calls/signed_urls.py` recognises.
 _CONTEXT = 80
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from inspector.engine.calls.block import Block
 from inspector.engine.calls.call import LOSSES, Call, Loss
+from inspector.engine.calls.hashed import NO_PROMPTS
 from inspector.engine.edits.server_work import mcp_servers
 from inspector.engine.jsondata import dumps
 from inspector.engine.rewrite.blocks import blocks_in
 
 _MASK = b"[masked:"
-LOST_CONTENT = frozenset({Loss.TOOLS, Loss.TEXT, Loss.MEDIA})
+LOST_CONTENT = frozenset({Loss.TOOLS, Loss.TEXT, Loss.HASHED, Loss.MEDIA})
 # Loggers' notes within text. A prompt may also quote one, so each counts only in a call that has its loss.
 _NOTES = {Loss.TEXT: (b"litellm_truncated",), Loss.MEDIA: (b"[base64_data truncated", b"@@@langfuseMedia:")}
 _MEDIA_IN_SPANS = ("blob", "uri", "file")
@@ -18,6 +19,8 @@ _MEDIA_IN_SPANS = ("blob", "uri", "file")
 def why_unsendable(calls: Sequence[Call]) -> str:
     """Why these calls may never be sent or made into code. Empty if they may."""
     for call in calls:
+        if Loss.HASHED in call.lost:
+            return NO_PROMPTS
         if call.request is None or call.request.continues:
             return "The log does not hold the whole request."
         for place, block in blocks_in(call.request):

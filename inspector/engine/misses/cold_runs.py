@@ -29,7 +29,7 @@ _FOUND_AGAIN = 1000  # So many of a run's first calls leave a key, and can be cl
 
 def follow(verdict: Verdict, call: Call, earlier: Verdict | None, state: ReplayState) -> list[int]:
     """Enter a call that used the cache in its run, or end the run. Returns the keys that it leaves."""
-    key = key_of(["cold run", call.timeline, call.scope, verdict.app, verdict.model])
+    key = key_of(["cold run", call.compared_within, call.scope, verdict.app, verdict.model])
     last = state.seek([key]).get(key)
     before = last.cold_run if last else None
     if verdict.billed.read:

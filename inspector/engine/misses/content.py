@@ -2,7 +2,7 @@
 
 from inspector.engine.misses.cause import Cause, Order, Pattern, check
 from inspector.engine.misses.evidence import Evidence, Miss
-from inspector.engine.misses.quoting import one_line
+from inspector.engine.misses.quoting import with_article
 from inspector.engine.verdict import Change, Verdict
 
 _VARYING = {"call": "changes from call to call", "conversation": "differs between conversations"}
@@ -28,5 +28,4 @@ class ContentCause(Cause):
 def volatile_summary(change: Change, where: str, verdict: Verdict, pattern: Pattern) -> str:
     """Such as "A time in the system prompt changes from call to call."."""
     varies_by = pattern.varies_by or (None if verdict.follows else "conversation")
-    value = f"{'An' if change.subject == 'id' else 'A'} {one_line(change.subject)}"
-    return f"{value} in {where} {_VARYING[varies_by] if varies_by else 'changed'}."
+    return f"{with_article(change.subject)} in {where} {_VARYING[varies_by] if varies_by else 'changed'}."

@@ -29,7 +29,7 @@ def weigh_edit(
     verdict.revises += _withdrawn(verdict, reference.verdict, change)
     if not (miss and change and miss.place == change.path and miss.cause in (change.cause, _MARKED_BLOCK_LEFT)):
         return miss, []
-    key = key_of(["edits", call.timeline, verdict.application, miss.cause, change.how is How.VOLATILE])
+    key = key_of(["edits", call.compared_within, verdict.application, miss.cause, change.how is How.VOLATILE])
     last = state.seek([key]).get(key)
     if last and (verdict.started or 0) - (last.started or 0) > _IN_A_ROW:
         last = None

@@ -23,7 +23,7 @@ _BEGAN_WITH, _GUESSED = 1, 2
 
 
 def session_key(call: Call) -> int:
-    return key_of(["session", call.timeline, call.session_id, call.agent_id])
+    return key_of(["session", call.compared_within, call.session_id, call.agent_id])
 
 
 def judge(verdict: Verdict, call: Call, state: ReplayState) -> list[int]:
@@ -60,7 +60,7 @@ def judge(verdict: Verdict, call: Call, state: ReplayState) -> list[int]:
 
 
 def _size_key(call: Call, tokens: int) -> int:
-    return key_of(["size", call.timeline, call.model.id, tokens])
+    return key_of(["size", call.compared_within, call.model.id, tokens])
 
 
 def _cached_sizes(call: Call, usage: Usage) -> range:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import as_text
 from inspector.engine.misses.quoting import one_line
 from inspector.engine.policies.places import places_in
@@ -32,7 +33,7 @@ def named_blocks(analysis: Analysis, application: int, wanted: Sequence[Breakpoi
 
 def _first_words(block: Block) -> str:
     """Of its text. A tool has its name, and an image its type."""
-    words = as_text(block.value.get("text")).split(maxsplit=_FIRST_WORDS)
-    start = " ".join(words[:_FIRST_WORDS])
+    words = without_hashed(as_text(block.value.get("text")), "").split(maxsplit=_FIRST_WORDS)
+    start, name = " ".join(words[:_FIRST_WORDS]), without_hashed(block.name, "")
     is_cut = len(words) > _FIRST_WORDS or len(start) > _LONGEST
-    return one_line(f"{start[:_LONGEST].rstrip('.,;: ')}…" if is_cut else start or block.name or block.type)
+    return one_line(f"{start[:_LONGEST].rstrip('.,;: ')}…" if is_cut else start or name or block.type)

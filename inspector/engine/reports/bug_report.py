@@ -49,10 +49,10 @@ def _table(calls: list[Call]) -> Iterator[str]:
 def _where(call: Call, verdict: Verdict) -> Iterator[str]:
     yield f"- Cause: `{verdict.cause}`"
     if change := verdict.change:
-        character = "" if change.character is None else f", character {change.character + 1:,}"
+        position = change.position and f", {change.position}"
         # The field's name may be the user's own.
-        within = " of a field inside it" if character and change.field not in ("", "text") else ""
-        yield f"- First difference: `{change.path}`{character}{within}"
+        within = " of a field inside it" if position and change.field not in ("", "text") else ""
+        yield f"- First difference: `{change.path}`{position}{within}{' (text not kept)' * change.hashed}"
     if verdict.cause and all_causes()[verdict.cause].about_timing and verdict.idle is not None:
         yield f"- Since the entry was last used: {duration(verdict.idle)}"
     if verdict.events:

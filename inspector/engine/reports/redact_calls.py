@@ -7,6 +7,7 @@ from typing import Any
 
 from inspector.engine.calls.call import APP_LABEL, Call, Source
 from inspector.engine.calls.events import Event, kind_of
+from inspector.engine.calls.hashed import is_hashed
 from inspector.engine.calls.splitter import Splitter
 from inspector.engine.catalog import catalog
 from inspector.engine.jsondata import Json, as_text
@@ -101,7 +102,7 @@ class CallRedactor:
             name == "signature" or name.startswith("encrypted_") or (name == "data" and parent.get("type") != "text")
         )
         if name in _FIELDS and is_encoded and isinstance(value, str):
-            return name, self._redactor.noise(value)
+            return name, value if is_hashed(value) else self._redactor.noise(value)
         if name in _FIELDS or (_COUNT.fullmatch(name) and isinstance(value, int | None)):
             return name, self._protocol(value, name)
         if name in ("input_schema", "schema"):
@@ -152,4 +153,6 @@ class CallRedactor:
 
     def _text(self, text: str) -> str:
         kept = match[0] if (match := _KEPT_START.match(text)) else ""
+        if is_hashed(text[len(kept) :]):
+            return text
         return kept + self._redactor.text(text)[len(kept) :]

@@ -25,7 +25,7 @@ class MatchKeys:
     """Each list is in the order of the messages. Those that every call needs are made at once."""
 
     def __init__(self, call: Call) -> None:
-        salt = self._salt = _salt(call.timeline)
+        salt = self._salt = _salt(call.compared_within)
         self._call = call
         self._beginnings: list[int] = []
         self.questions: list[int] = []  # Those of the `beginnings` that stand for the first message alone.
@@ -111,8 +111,8 @@ def head_key(prefix: Prefix) -> int:
 
 
 @lru_cache(maxsize=64)
-def _salt(timeline: str) -> int:
-    return key_of(["match keys", timeline])
+def _salt(within: str) -> int:
+    return key_of(["match keys", within])
 
 
 @remembered

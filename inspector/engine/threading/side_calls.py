@@ -9,7 +9,7 @@ from inspector.engine.threading.related import has_answer
 
 def side_prompt_key(prefix: Prefix) -> int:
     """Left once a conversation has gone on without a call that had this prompt."""
-    return key_of(["side prompt", prefix.call.timeline, lasting_key(prefix.head)])
+    return key_of(["side prompt", prefix.call.compared_within, lasting_key(prefix.head)])
 
 
 def is_side_call(earlier: Prefix, later: Prefix, state: ReplayState) -> bool:

@@ -5,6 +5,7 @@ import string
 from collections import defaultdict
 from typing import Any
 
+from inspector.engine.calls.hashed import SIZED_DIGEST, length_of
 from inspector.engine.catalog import ImageTier
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, dumps
 from inspector.engine.tokens.media import image_size, image_tokens, read_pdf
@@ -47,6 +48,10 @@ def add_text(features: Features, text: bytes, times: float = 1) -> None:
 
     Each byte has one bit for its class. A shift by 8 lines every byte up with the one before it.
     """
+    if b"#" in text and (sizes := SIZED_DIGEST.findall(text)):
+        features["letter_run"] += times * sum(int(words) for words, _ in sizes)
+        features["character_of_3_bytes"] += times * sum(int(wide or 0) for _, wide in sizes)
+        text = SIZED_DIGEST.sub(b"\0", text)  # It is of no class, and keeps the white space around it apart.
     classes = int.from_bytes(text.translate(_CLASS_BITS), "little")
     repeats = classes & (classes << 8)
     masks = _USUAL_MASKS if len(text) <= _USUAL_LENGTH else _masks(len(text))
@@ -127,7 +132,7 @@ def _add_fields(features: Features, block: Json, tier: ImageTier) -> None:
     features["compaction" if is_summary else "other_block"] += 1
     for name, value in block.items():
         if name in _ENCRYPTED:
-            features["encrypted_character"] += 0 if is_summary else len(as_text(value))
+            features["encrypted_character"] += 0 if is_summary else length_of(as_text(value))
         elif name not in _UNRENDERED:
             _add_content(features, value, tier)
 
@@ -160,7 +165,7 @@ def _add_tool(features: Features, tool: Json) -> None:
 def _add_thinking(features: Features, block: Json) -> None:
     """The text can be a summary or empty. The signature holds all of the thinking, encrypted."""
     text = as_text(block.get("thinking"))
-    sealed = len(as_text(block.get("signature")) or as_text(block.get("data"))) - _SEAL_CHARACTERS
+    sealed = length_of(as_text(block.get("signature")) or as_text(block.get("data"))) - _SEAL_CHARACTERS
     features["thinking_block"] += 1
     if sealed * 3 / 4 > len(text):
         features["sealed_character"] += sealed

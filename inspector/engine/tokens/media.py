@@ -9,12 +9,13 @@ from bisect import bisect_right
 from io import BytesIO
 from typing import NamedTuple
 
+from inspector.engine.calls.hashed import is_hashed, measures
 from inspector.engine.catalog import ImageTier
 from inspector.engine.jsondata import Json, as_text
 
 _HEADER_CHARACTERS = 400_000  # A JPEG's size can follow long metadata.
 _MOST_PDF_CHARACTERS = 45_000_000
-_SAMPLED_PAGES = 3
+_SAMPLED_PAGES, _MOST_PAGES = 3, 10_000
 _MOST_PAGE_BYTES = 300_000  # Extracting text takes about a second for each megabyte of drawing commands.
 _BASE64 = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=\r\n]+")
 _WORD_FOR_GONE = re.compile(r"(?i)redacted|omitted|removed|truncated|base64")
@@ -28,6 +29,8 @@ class Pdf(NamedTuple):
 
 def is_placeholder(source: Json) -> bool:
     """Whether a logger wrote a note, such as `[base64_data truncated: 2KB]`, in place of a file's data or address."""
+    if is_hashed(as_text(source.get("url") or source.get("data"))):
+        return False
     if source.get("type") == "url":
         return not as_text(source.get("url")).lower().startswith(("http://", "https://"))
     if source.get("type") != "base64":
@@ -39,6 +42,8 @@ def is_placeholder(source: Json) -> bool:
 
 def image_size(data: str) -> tuple[int, int] | None:
     """Width and height from base64, or None if it is not a JPEG, PNG, GIF or WebP."""
+    if known := measures(data):
+        return (known["w"], known["h"]) if known.keys() >= {"w", "h"} else None
     from PIL import Image
 
     is_webp = data.startswith("UklGR")  # Pillow opens those only whole.
@@ -63,6 +68,8 @@ def image_tokens(size: tuple[int, int], tier: ImageTier) -> int:
 
 def read_pdf(data: str) -> Pdf | None:
     """None if the base64 is too long, damaged or locked."""
+    if known := measures(data):
+        return Pdf(min(known["n"], _MOST_PAGES), []) if "n" in known else None
     from pypdf import PdfReader
 
     if len(data) > _MOST_PDF_CHARACTERS:

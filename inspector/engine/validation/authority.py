@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import is_hashed
 from inspector.engine.calls.request import Part, block_path
 from inspector.engine.jsondata import Json, as_text
 from inspector.engine.remember import remembered
@@ -14,7 +15,7 @@ from inspector.engine.validation.problem import Problem, warning
 _OUTSIDE = ("tool_result", "document", "search_result")
 _TEXT_FIELDS = {"text": ("text", "data"), "document": ("source",)}
 # A shorter match is a path, a name or a set phrase that an instruction may well mention.
-_PASSAGE_WORDS = 10
+_PASSAGE_WORDS, _PASSAGE_CHARACTERS = 10, 50
 _WHOLE_OUTPUT_WORDS = 4
 _MOST_PASSAGES = 64
 RECENT_MESSAGES = 100  # How far back a source is looked for, so that a long conversation costs no more a turn.
@@ -51,6 +52,8 @@ def _source(block: Block, outside: list[tuple[int, int, Block]]) -> int | None:
     words = text.split()
     starts = range(0, len(words) - _PASSAGE_WORDS + 1, len(words) // _MOST_PASSAGES + 1)
     passages = [" ".join(words[start : start + _PASSAGE_WORDS]) for start in starts]
+    if is_hashed(text):  # Then each word is a sentence.
+        passages = [word for word in words if len(word) >= _PASSAGE_CHARACTERS][:_MOST_PASSAGES]
     for found in reversed(range(len(outside))):
         other = _words(outside[found][2])
         if any(passage in other for passage in passages) or (

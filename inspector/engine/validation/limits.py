@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.engine.calls.hashed import length_of
 from inspector.engine.calls.request import block_path
 from inspector.engine.jsondata import Json, as_dict, as_text
 from inspector.engine.validation.outline import Subject
@@ -16,7 +17,8 @@ _LONGEST_SIDE, _LONGEST_SIDE_OF_MANY, _MANY_IMAGES = 8000, 3000, 20
 def limit_problems(subject: Subject) -> Iterator[Problem]:
     platform = subject.platform
     size = subject.size + sum([len(part.blocks[0].data) for part in subject.request.tools + subject.request.system])
-    if size > platform.max_request_mb * _MB and not subject.call.batch:
+    # Digests take more room than short lines do.
+    if size > platform.max_request_mb * _MB and not (subject.call.batch or subject.call.hashed_with):
         advice = f"The request has {size / _MB:.0f} MB, and {platform.name} takes {platform.max_request_mb}. Send less."
         yield error("too_large", "", advice)
     if not (media := [(index, *item) for index, outline in subject.unusual for item in outline.media]):
@@ -41,7 +43,7 @@ def _image_advice(subject: Subject, source: Json, side: int, images: int) -> Ite
     data = as_text(source.get("data"))
     if source.get("media_type") not in _IMAGE_TYPES:
         yield f"An image must be JPEG, PNG, GIF or WebP, not {quoted(source.get('media_type'))}. Convert it."
-    if len(data) > subject.platform.max_image_mb * _MB:
+    if length_of(data) > subject.platform.max_image_mb * _MB:
         yield f"{subject.platform.name} takes {subject.platform.max_image_mb} MB of base64 an image. Shrink this one."
     longest = _LONGEST_SIDE_OF_MANY if images > _MANY_IMAGES else _LONGEST_SIDE
     if side > longest:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import printable
 
 _LONGEST_QUOTE = 80
@@ -28,16 +29,20 @@ def error(code: str, path: str, message: str, *, sure: bool = True) -> Problem:
     """A refusal. One that rests on a doubtful fact is only a warning."""
     if not sure:
         return warning(code, path, f"{message} This is not confirmed for this model and platform.")
-    return Problem("error", code, printable(path), printable(message))
+    return Problem("error", code, _shown(path), _shown(message))
 
 
 def warning(code: str, path: str, message: str) -> Problem:
-    return Problem("warning", code, printable(path), printable(message))
+    return Problem("warning", code, _shown(path), _shown(message))
+
+
+def _shown(text: str) -> str:
+    return printable(without_hashed(text))
 
 
 def quoted(value: Any) -> str:
     """A value from the request, short enough for a sentence."""
-    text = "{…}" if isinstance(value, dict) else "[…]" if isinstance(value, list) else str(value)
+    text = "{…}" if isinstance(value, dict) else "[…]" if isinstance(value, list) else without_hashed(str(value))
     return f"`{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}`"
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from inspector.engine.calls.hashed import is_one_digest
 from inspector.engine.calls.request import Part, block_path
 from inspector.engine.calls.tool_offer import tool_name
 from inspector.engine.jsondata import Json, as_dict, as_text
@@ -64,7 +65,7 @@ def definition_problems(definition: Json) -> Iterator[Problem]:
     """Paths start from the definition. Built-in tools have fields of their own, which change by version."""
     if definition.get("type") not in (None, "custom"):
         return
-    if not _NAME.fullmatch(as_text(definition.get("name"))):
+    if not (_NAME.fullmatch(name := as_text(definition.get("name"))) or is_one_digest(name)):
         yield error("tool_name", "", "A tool needs a `name` of 1 to 128 ASCII letters, digits, `_` or `-`.")
     schema = as_dict(definition.get("input_schema"))
     if schema.get("type") != "object":
