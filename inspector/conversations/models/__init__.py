@@ -2,6 +2,7 @@
 
 from inspector.conversations.models.acceptances import Acceptance
 from inspector.conversations.models.calls import FormerCall, OtherStart, SourceRecord, StoredBlock, StoredCall
+from inspector.conversations.models.labels import CallLabel, LabelName, LabelSums, SetLabel
 from inspector.conversations.models.replay import AnalysisVersion, CallKeys, StateKey
 from inspector.conversations.models.uploads import Deletion, Upload, UploadChunk, WatchedFile
 from inspector.conversations.models.verdicts import (
@@ -30,13 +31,17 @@ __all__ = [
     "Acceptance",
     "AnalysisVersion",
     "CallKeys",
+    "CallLabel",
     "Conversation",
     "ConversationSums",
     "Deletion",
     "FormerCall",
     "GroupSums",
     "HourSums",
+    "LabelName",
+    "LabelSums",
     "OtherStart",
+    "SetLabel",
     "SourceRecord",
     "StateKey",
     "StoredBlock",

@@ -83,7 +83,7 @@ class SummedByKind(Summed):
     model = models.CharField(max_length=200)
     finding = models.CharField(max_length=120, blank=True)
     application = models.BigIntegerField(default=0)
-    labels = models.IntegerField()  # Room for the id of a set of labels. 0 stands for none.
+    labels = models.BigIntegerField()  # The id of a set of labels, or 0 for none. See `labels.py`.
 
     class Meta:
         abstract = True
@@ -135,6 +135,7 @@ class HourSums(SummedByKind):
                 fields=["project", "hour", "model", "finding", "application", "labels"], name="one_sum_per_hour"
             )
         ]
+        indexes = [models.Index(fields=["labels"], condition=models.Q(labels__gt=0), name="hours_by_labels")]
 
     def __str__(self) -> str:
         return f"Hour {self.hour}"

@@ -71,11 +71,12 @@ def with_digest(model: type[Model], columns: str, project: int, key: str, digest
     return found
 
 
-def delete(model: type[Model], ids: Collection[int]) -> None:
-    """By primary key. Rows that refer to these are left alone."""
+def delete(model: type[Model], ids: Collection[int], key: str = "") -> None:
+    """By primary key, unless another is named. Rows that refer to these are left alone."""
     if ids:
+        column = key or model._meta.pk.column
         with connection.cursor() as cursor:
-            cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE {model._meta.pk.column} IN ({listed(ids)})")
+            cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE {column} IN ({listed(ids)})")
 
 
 def listed(numbers: Iterable[int]) -> str:

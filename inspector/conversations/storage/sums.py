@@ -6,7 +6,15 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model, QuerySet, Sum
 
-from inspector.conversations.models import Conversation, ConversationSums, GroupSums, HourSums, StoredVerdict
+from inspector.conversations.models import (
+    CallLabel,
+    Conversation,
+    ConversationSums,
+    GroupSums,
+    HourSums,
+    LabelSums,
+    StoredVerdict,
+)
 from inspector.conversations.storage.rows import listed
 from inspector.engine.reports.sums import Sums
 from inspector.projects.models import Project
@@ -15,6 +23,7 @@ SUMS = Sums.__struct_fields__
 ADD, TAKE_OFF = 1, -1
 
 _VERDICTS, _CONVERSATIONS, _PARTS = (model._meta.db_table for model in (StoredVerdict, Conversation, ConversationSums))
+_BY_KIND: dict[type[Model], str] = {HourSums: "hour", ConversationSums: "conversation"}
 
 
 def summed_by(column: str, rows: QuerySet[Any], names: Sequence[str] = SUMS) -> dict[str, Sums]:
@@ -28,10 +37,34 @@ def count_calls(call_ids: Collection[int], sign: int) -> None:
     if not call_ids:
         return
     rows = f"{_VERDICTS} AS part WHERE call_id IN ({listed(call_ids)})"
-    for table, own in ((HourSums, "hour"), (ConversationSums, "conversation")):
-        _count(
-            table, {name: name for name in ("project_id", own, "model", "finding", "application", "labels")}, rows, sign
+    for table, own in _BY_KIND.items():
+        _count(table, _kind(own), rows, sign)
+
+
+def count_labels(condition: str, sign: int) -> None:
+    """Add verdicts to the sums of their labels, for the rows of `CallLabel`, named `noted`, that meet a condition."""
+    name = LabelSums._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""UPDATE {name} SET {", ".join(f"{one} = {name}.{one} + {sign} * change.{one}" for one in SUMS)}
+            FROM (
+                SELECT label_id, {", ".join(f"SUM({one}) AS {one}" for one in SUMS)}
+                FROM {CallLabel._meta.db_table} AS noted JOIN {_VERDICTS} ON call_id = noted.verdict_id
+                WHERE {condition} GROUP BY label_id
+            ) AS change WHERE id = change.label_id"""
         )
+
+
+def join_sets(project: Project, successors: Mapping[int, Collection[int]]) -> None:
+    """Move the sums and verdicts of some sets of labels to others. Each key takes over from its values."""
+    among = f"project_id = {project.pk} AND labels IN ({listed(pk for old in successors.values() for pk in old)})"
+    cases = " ".join(f"WHEN labels IN ({listed(old)}) THEN {new}" for new, old in successors.items())
+    successor = f"CASE {cases} END"
+    with connection.cursor() as cursor:
+        for table, own in _BY_KIND.items():
+            _count(table, _kind(own) | {"labels": successor}, f"{table._meta.db_table} AS part WHERE {among}", ADD)
+            cursor.execute(f"DELETE FROM {table._meta.db_table} WHERE {among}")
+        cursor.execute(f"UPDATE {_VERDICTS} SET labels = {successor} WHERE {among}")
 
 
 def count_conversations(conversation_ids: Collection[int], sign: int) -> None:
@@ -73,6 +106,10 @@ def drop_empty(project: Project, hours: Collection[int], conversation_ids: Colle
 
 def drop_empty_groups(project: Project) -> None:
     GroupSums.objects.filter(project=project, calls=0).delete()
+
+
+def _kind(own: str) -> dict[str, str]:
+    return {name: name for name in ("project_id", own, "model", "finding", "application", "labels")}
 
 
 def _count(table: type[Model], key: Mapping[str, str], rows: str, sign: int, **more: str) -> None:

@@ -12,6 +12,7 @@ from inspector.conversations.models import NO_TIME, StoredVerdict
 from inspector.conversations.outcomes import outcome_of
 from inspector.conversations.search.forgetting import forget_calls
 from inspector.conversations.storage import rows, sums
+from inspector.conversations.storage.labels import NewLabels, drop_unused_sets, forget_labels
 from inspector.conversations.storage.store import Store
 from inspector.conversations.storage.summaries import TURN, Summaries, Turn, model_name
 from inspector.conversations.storage.verdict_blobs import encode_verdict
@@ -28,8 +29,11 @@ _COLUMNS = (*TURN, "project_id", "hour", "finding", "application", "labels", "ev
 def save_verdicts(store: Store, judged: Sequence[tuple[Verdict, Call]]) -> None:
     """New verdicts, and replacements for stored ones. Their calls must be stored already."""
     project, facts = store.project.pk, catalog()
-    new = {verdict.call: _row(project, verdict, facts) for verdict, _ in judged}
-    _replace(store, new, list(new.values()), {verdict.call: call for verdict, call in judged})
+    calls = {verdict.call: call for verdict, call in judged}
+    labels = NewLabels(store.project, {pk: call.all_labels for pk, call in calls.items()})
+    new = {verdict.call: _row(project, verdict, labels.sets[verdict.call], facts) for verdict, _ in judged}
+    _replace(store, new, list(new.values()), calls)
+    labels.save({hour_of(row[0]) for row in new.values()})
 
 
 def remove_verdicts(store: Store, call_ids: Collection[int]) -> None:
@@ -39,8 +43,9 @@ def remove_verdicts(store: Store, call_ids: Collection[int]) -> None:
 
 def _replace(store: Store, call_ids: Collection[int], new: list[tuple[Any, ...]], calls: Mapping[int, Call]) -> None:
     """What leaves is taken off the sums as it was stored, whatever today's prices and rules would make of it."""
-    found = rows.select(StoredVerdict, (*TURN, "project_id"), "call_id", call_ids)
-    gone: list[Turn] = [row[:-1] for row in found if row[-1] == store.project.pk]
+    found = rows.select(StoredVerdict, (*TURN, "labels", "project_id"), "call_id", call_ids)
+    found = [row for row in found if row[-1] == store.project.pk]
+    gone: list[Turn] = [row[: len(TURN)] for row in found]
     gone_ids = [turn[1] for turn in gone]
     conversations = {row[1]: row[len(TURN) - 1] for row in new}
     forget_calls(store.project, [turn[1] for turn in gone if conversations.get(turn[1]) != turn[-1]])
@@ -48,17 +53,19 @@ def _replace(store: Store, call_ids: Collection[int], new: list[tuple[Any, ...]]
 
     sums.count_conversations(summaries.stored, sums.TAKE_OFF)
     sums.count_calls(gone_ids, sums.TAKE_OFF)
+    forget_labels(gone_ids)
     rows.delete(StoredVerdict, gone_ids)
     rows.insert(StoredVerdict, _COLUMNS, new)
     sums.count_calls(calls.keys(), sums.ADD)
     if gone:
         sums.drop_empty(store.project, {hour_of(turn[0]) for turn in gone}, summaries.stored)
+        drop_unused_sets(row[-2] for row in found)
     sums.count_conversations(summaries.save(calls), sums.ADD)
     if summaries.stored:
         sums.drop_empty_groups(store.project)
 
 
-def _row(project: int, verdict: Verdict, facts: Catalog) -> tuple[Any, ...]:
+def _row(project: int, verdict: Verdict, labels: int, facts: Catalog) -> tuple[Any, ...]:
     started = NO_TIME if verdict.started is None else verdict.started
     return (
         started,
@@ -70,7 +77,7 @@ def _row(project: int, verdict: Verdict, facts: Catalog) -> tuple[Any, ...]:
         hour_of(started),
         finding_key(verdict),
         verdict.application,
-        0,
+        labels,
         " ".join(verdict.events),
         *structs.astuple(sums_of(verdict, facts)),
         encode_verdict(verdict),
