@@ -21,7 +21,9 @@ def destinations(draft: Draft) -> dict[str, str]:
         if verdict.finding:
             found["finding"] = "All conversations with this finding"
         found["project"] = "All conversations"
-    recent = draft.experiment.project.experiments.filter(kind=Experiment.Kind.TRAFFIC).order_by("-pk")
+    recent = draft.experiment.project.experiments.filter(kind=Experiment.Kind.TRAFFIC, after_expiry=None).order_by(
+        "-pk"
+    )
     for experiment in recent.only("project", "name", "call_ids")[:_RECENT_EXPERIMENTS]:
         if draft.experiment.call_ids[-1] in experiment.call_ids:
             named = dict(experiment.variants.values_list("pk", "name"))
@@ -44,6 +46,8 @@ def apply_edits(draft: Draft, destination: str, author: str) -> Experiment:
         variants.save_steps(variant, variant.version, [*variants.steps_of(variant), *draft.edits])
     else:
         traffic.add_variant(experiment, draft.edits)
+    newer = Experiment.objects.filter(pk=experiment.pk, logged_at__gt=draft.experiment.logged_at)
+    newer.update(logged_at=draft.experiment.logged_at)  # The edits quote the draft's calls.
     experiment.editors.add(*writers_of(draft.experiment))
     if is_known:
         traffic.simulate_later(experiment)

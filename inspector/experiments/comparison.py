@@ -14,6 +14,7 @@ from inspector.engine.calls.call import Call
 from inspector.engine.calls.readable import words_of
 from inspector.engine.figures import duration
 from inspector.engine.jsondata import as_list, dumps, loads
+from inspector.engine.misses.cause import all_causes
 from inspector.engine.misses.explanation import Explanation, explain
 from inspector.engine.validation import Problem
 from inspector.engine.verdict import Verdict
@@ -40,6 +41,10 @@ class Result:
     @property
     def explanation(self) -> Explanation | None:
         return explain(self.verdict) if self.verdict and self.verdict.cause else None
+
+    @property
+    def cause(self) -> str:
+        return all_causes()[self.verdict.cause].label if self.verdict and self.verdict.cause else ""
 
     @property
     def errors(self) -> list[Problem]:

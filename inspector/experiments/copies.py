@@ -16,7 +16,7 @@ from inspector.projects.models import Project
 def copies_of(project: Project, call_ids: Iterable[int]) -> list[tuple[str, str]]:
     """The name and URL of each experiment that keeps the text of any of these calls."""
     wanted = set(call_ids)
-    experiments = project.experiments.only("project", "name", "call_ids").order_by("pk")
+    experiments = project.experiments.filter(after_expiry=None).only("project", "name", "call_ids").order_by("pk")
     return [(one.name, one.get_absolute_url()) for one in experiments if not wanted.isdisjoint(one.call_ids)]
 
 

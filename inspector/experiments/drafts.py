@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from django.db import transaction
 
+from inspector.conversations.storage.ages import oldest
 from inspector.conversations.storage.remaining import fullest_call, references_of
 from inspector.conversations.storage.store import Store
 from inspector.engine.analysis import Analysis
@@ -39,12 +40,14 @@ def open_draft(project: Project, call_id: int, author: str) -> Experiment:
     if (call := _whole(store, verdict)) is None:
         raise EditError("The log does not hold this call's whole request, so there is nothing to edit.")
     before = _whole(store, reference) if (reference := next(references_of(store, verdict), None)) else None
-    ids = [verdict.reference if before else call_id, call_id]
+    ids = [reference.call if reference and before else call_id, call_id]
     untouched = project.experiments.filter(kind=Experiment.Kind.DRAFT, author=author, variants__version=1)
     if opened := next((draft for draft in untouched if draft.call_ids == ids), None):
         return opened
     name = f"Call {verdict.turn + 1} of “{one_line(title_of(call), 50)}”"
-    experiment = project.experiments.create(kind=Experiment.Kind.DRAFT, name=name, author=author, call_ids=ids)
+    experiment = project.experiments.create(
+        kind=Experiment.Kind.DRAFT, name=name, author=author, call_ids=ids, logged_at=oldest(project, ids)
+    )
     Copy.objects.create(experiment=experiment, calls=pack([before or _sent_earlier(call), call]))
     experiment.variants.create(name="Edited")
     return experiment

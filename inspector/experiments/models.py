@@ -4,6 +4,7 @@ import msgspec
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from inspector.experiments.plan import Plan
 from inspector.jobs.models import Job
@@ -11,7 +12,7 @@ from inspector.projects.models import Project
 
 
 class Experiment(models.Model):
-    """Logged calls, and variants of them. It keeps a copy of the calls, so it outlives their deletion."""
+    """Logged calls, and variants of them. It keeps a copy of the calls, so it outlives their deletion by hand."""
 
     class Kind(models.TextChoices):
         DRAFT = "draft", "Draft"  # Two calls: one that warms the cache, and the one being edited.
@@ -30,12 +31,18 @@ class Experiment(models.Model):
     layout_base = models.BinaryField(null=True)  # The steps after which to search for layouts, once that is asked for.
     layouts = models.BinaryField(null=True)
     outcome = models.BinaryField(null=True)  # Of simulating the calls as they were.
+    logged_at = models.DateTimeField(default=timezone.now)  # Of its oldest text. Retention counts from it.
+    after_expiry = models.BinaryField(null=True)  # What is left once retention has taken its text: see `expiry.py`.
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("experiment", kwargs={"project": self.project.slug, "experiment": self.pk})
+
+    @property
+    def has_expired(self) -> bool:
+        return self.after_expiry is not None
 
 
 class Copy(models.Model):

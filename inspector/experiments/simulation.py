@@ -21,14 +21,14 @@ from inspector.experiments.copies import Originals
 from inspector.experiments.models import Copy, Experiment, Variant
 from inspector.experiments.outcomes import Outcome, StepResult
 from inspector.experiments.packing import pack, unpack
-from inspector.experiments.steps import FixStep, Step
+from inspector.experiments.steps import FixStep, Step, without_logged_words
 from inspector.jobs.models import Job, JobError
 
 Report = Callable[[str], None]
 
 
 def simulate(job: Job) -> None:
-    if (experiment := Experiment.objects.filter(job=job).first()) is None:
+    if (experiment := Experiment.objects.filter(job=job, after_expiry=None).first()) is None:
         return  # It was deleted, or a later job has taken over.
 
     def report(stage: str) -> None:
@@ -77,16 +77,22 @@ def _is_sendable(call: Call) -> bool:
 def _replay(originals: Originals, its_steps: Sequence[Step], report: Report) -> tuple[Analysis, list[StepResult]]:
     simulation, results = originals.simulated, []
     for step in its_steps:
-        report(f"Replaying with: {step.label}")
+        report(f"Replaying with: {without_logged_words(step.label)}")
         fixed = steps.apply_step(step, simulation)
         simulation = simulation.simulate(fixed.calls) if fixed.changed else simulation
         results.append(StepResult(fixed.changed, fixed.notes, bill(simulation.verdicts).money))
     return simulation, results
 
 
-def _simulate_variant(variant: Variant, originals: Originals, report: Report) -> None:
+def replay_variant(
+    variant: Variant, originals: Originals, report: Report
+) -> tuple[list[Step], Analysis, list[StepResult]]:
     its_steps = [_settled(step, originals.simulated) for step in steps.decode(variant.steps)]
-    simulation, results = _replay(originals, its_steps, report)
+    return its_steps, *_replay(originals, its_steps, report)
+
+
+def _simulate_variant(variant: Variant, originals: Originals, report: Report) -> None:
+    its_steps, simulation, results = replay_variant(variant, originals, report)
     outcome = Outcome(
         simulation.verdicts,
         outcomes.remaining_in(simulation),

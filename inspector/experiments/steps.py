@@ -1,5 +1,6 @@
 """A variant's steps, which are edits made by hand and fixes, and the form in which they are stored."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,6 +14,10 @@ from inspector.engine.jsondata import dumps, loads
 from inspector.engine.rewrite.settings import with_shared_betas
 
 FORMAT = 1
+
+_OF_TYPED_TEXT = ("Add ", "Declare the tool ", "Instruct ", "Pass on ")
+_QUOTED = re.compile(r" in “.*| to [{\[].*")  # An application's name, or a setting's JSON.
+_TOOL = re.compile(r"the tool \S+")
 
 
 class FixStep(msgspec.Struct, frozen=True, tag="Fix"):
@@ -32,6 +37,11 @@ def encode(steps: Sequence[Step]) -> bytes:
 
 def decode(data: bytes | memoryview) -> list[Step]:
     return msgspec.convert(loads(decompress(data))["steps"], list[Step]) if data else []
+
+
+def without_logged_words(label: str) -> str:
+    """Runs and reviews keep only a step's label, so this goes by the wording. What a person typed stays."""
+    return label if label.startswith(_OF_TYPED_TEXT) else _TOOL.sub("a tool", _QUOTED.sub("", label))
 
 
 def edits_among(steps: Sequence[Step]) -> list[Edit]:

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from inspector.conversations.models import HAS_FINDING
 from inspector.conversations.pages.searching import ConversationFilter
+from inspector.conversations.storage.ages import oldest
 from inspector.conversations.storage.findings import keys_among
 from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.store import REPLAY_ORDER, Store
@@ -95,6 +96,7 @@ def start(
         name=one_line(name, 200),
         author=author,
         call_ids=ids,
+        logged_at=oldest(project, ids),
         left_out=left_out + rows.count() - len(ids),
         finding=finding,
     )

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from inspector.conversations.storage.records import compress, decompress
+from inspector.engine.edits.matching import COPIED
 from inspector.engine.fixing import Saving
 from inspector.engine.jsondata import dumps, loads
 from inspector.engine.layouts.prompt import PromptLayout
@@ -16,6 +17,7 @@ from inspector.engine.validation import Problem
 from inspector.engine.verdict import Verdict
 
 T = TypeVar("T")
+PASTED = "A pasted request"
 
 
 class Proof(Struct, frozen=True):
@@ -30,6 +32,23 @@ class Proof(Struct, frozen=True):
     mispredicted: int = 0
 
 
+class RowLeft(Struct, frozen=True, omit_defaults=True):
+    key: str
+    path: str
+    changes: tuple[str, ...]
+    digest: str
+    label: str = ""  # Only of a row that is no block.
+    typed: str = ""
+
+
+class Expired(Struct, frozen=True):
+    """What stands for the diff once retention has taken the logged layout."""
+
+    rows: tuple[RowLeft, ...]
+    tokens: tuple[int, int]
+    keeps_layout: bool  # The proposed one, since it was pasted or approved.
+
+
 class Content(Struct, frozen=True, omit_defaults=True):
     before: PromptLayout | None  # None for a layout that no logged traffic is like.
     after: PromptLayout
@@ -41,6 +60,25 @@ class Content(Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
     goes_beyond: bool = False  # It changes messages or settings too, which are no part of a layout.
     anchors: dict[str, str] = {}  # By row key. An anchor stays with its block from one revision to the next.
+    expired: Expired | None = None
+
+    @property
+    def has_layout(self) -> bool:
+        return self.expired is None or self.expired.keeps_layout
+
+    @property
+    def is_pasted(self) -> bool:
+        return self.source.startswith(PASTED)
+
+    @property
+    def copies_logged_text(self) -> bool:
+        """A step takes blocks from another call, so what is new in `after` need not have been typed."""
+        return any(step.startswith(COPIED) for step in self.steps)
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """In tools and system, before and after."""
+        return self.expired.tokens if self.expired else (self.before.tokens if self.before else 0, self.after.tokens)
 
 
 class Refusal(Struct, frozen=True):

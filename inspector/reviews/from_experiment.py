@@ -8,7 +8,7 @@ from inspector.engine.calls.call import Call
 from inspector.engine.calls.request import Request
 from inspector.engine.edits import EditError
 from inspector.engine.fixing import Saving, saving
-from inspector.engine.layouts.prompt import layout_of
+from inspector.engine.layouts.prompt import PromptLayout, layout_of
 from inspector.engine.layouts.survey import Version, survey
 from inspector.engine.verdict import Verdict
 from inspector.experiments import outcomes
@@ -22,6 +22,7 @@ from inspector.experiments.writers import writers_of
 from inspector.reviews.content import Content, Proof, figures_of
 from inspector.reviews.errors import ReviewError
 from inspector.reviews.proposals import Proposal
+from inspector.reviews.quoting import as_sent_by
 from inspector.reviews.rows import summary_of
 
 _MOST_PROOFS = 5
@@ -37,6 +38,11 @@ class _Side:
 
     def look_up(self, index: int) -> tuple[Call, Verdict]:
         return self.calls[index], self.verdicts[index]
+
+    def quote(self, version: Version) -> tuple[PromptLayout, Call]:
+        """Its layout, and the call whose text that is."""
+        first, last = self.calls[version.calls[0]], self.calls[version.calls[-1]]
+        return (layout, last) if (layout := as_sent_by(version.layout, last)) else (version.layout, first)
 
     def versions(self, sample: list[int]) -> dict[int, Version]:
         """By call."""
@@ -54,9 +60,10 @@ def from_variant(variant: Variant) -> Proposal:
         raise ReviewError(str(error)) from None
     sample = _sample(old, new)
     before, after, others = _changed_versions(old, new, sample)
+    (old_layout, old_call), (new_layout, new_call) = old.quote(before), new.quote(after)
     content = Content(
-        before.layout,
-        after.layout,
+        old_layout,
+        new_layout,
         f"{variant.name} of an experiment",
         experiment.get_absolute_url(),
         steps=tuple(step.label for step in steps),
@@ -65,7 +72,9 @@ def from_variant(variant: Variant) -> Proposal:
         goes_beyond=any(_beyond_the_layout(old.calls[n]) != _beyond_the_layout(new.calls[n]) for n in sample),
     )
     figures = figures_of(old.verdicts, new.verdicts, money)
-    return Proposal(content, experiment.call_ids, experiment.call_ids, figures, co_writers=writers_of(experiment))
+    ids, writers = experiment.call_ids, writers_of(experiment)
+    starts = [call.started or experiment.logged_at for call in (old_call, new_call)]
+    return Proposal(content, ids, ids, figures, co_writers=writers, logged_at=max(min(starts), experiment.logged_at))
 
 
 def _simulated(variant: Variant) -> tuple[_Side, _Side, Saving]:

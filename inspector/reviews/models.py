@@ -124,7 +124,7 @@ class Review(models.Model):
 
 
 class Revision(models.Model):
-    """What was proposed. It owns its text, which never changes."""
+    """What was proposed. It owns its text, which only retention changes: see `expiry.py`."""
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField()
@@ -135,6 +135,7 @@ class Revision(models.Model):
     quoted_ids = models.JSONField()  # The logged calls whose tools and system prompt it may hold.
     quoted_ranges = models.JSONField(default=list)  # The same for a version too large to list: [lowest, highest] ids.
     stored_content = models.BinaryField()
+    logged_at = models.DateTimeField(null=True)  # Retention counts from it. Null if it holds no logged text to remove.
     unchanged = models.BooleanField(default=False)  # It proposes what the one before did, so its author wrote nothing.
     needs_rereading = models.BooleanField(default=False)  # A paste, in which an earlier release judged what varies.
 
@@ -187,6 +188,8 @@ class Thread(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="threads")
     call = models.ForeignKey(StoredCall, models.CASCADE, null=True, related_name="threads")
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="threads")
+    expired_call = models.BigIntegerField(null=True)  # In place of `call`, once retention has deleted that,
+    call_started = models.DateTimeField(null=True)  # and when it began.
     anchor = models.CharField(max_length=20, blank=True)
     path = models.CharField(max_length=40, blank=True)  # Where the block stood in that revision.
     digest = models.CharField(max_length=40, blank=True)  # And what it was.
@@ -198,8 +201,8 @@ class Thread(models.Model):
 
     def get_absolute_url(self) -> str:
         page = self.revision.review if self.revision else self.call
-        assert page
-        return f"{page.get_absolute_url()}#thread-{self.pk}"
+        url = page.get_absolute_url() if page else reverse("expired-comments", args=[self.project.slug])
+        return f"{url}#thread-{self.pk}"
 
 
 class Comment(models.Model):

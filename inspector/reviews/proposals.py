@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from msgspec import structs
 
+from inspector.conversations.storage.ages import oldest
+from inspector.conversations.storage.store import Store
 from inspector.engine.calls.call import Call
 from inspector.engine.layouts.clocks import TIMESTAMP
 from inspector.engine.layouts.pasted import with_variations
@@ -19,9 +22,10 @@ from inspector.engine.layouts.survey import sized
 from inspector.engine.validation import validate
 from inspector.formats.reading import LogFile, Skipped, read_logs
 from inspector.projects.models import Project
-from inspector.reviews.content import Content, Figures
+from inspector.reviews.content import PASTED, Content, Figures
 from inspector.reviews.errors import ReviewError
 from inspector.reviews.models import LayoutVersion, Revision, Survey
+from inspector.reviews.quoting import as_sent_by
 from inspector.reviews.rows import summary_of
 from inspector.reviews.version_calls import id_range, latest_calls, versions_with
 
@@ -38,6 +42,7 @@ class Proposal(NamedTuple):
     figures: Figures | None = None  # None leaves the simulation to a worker.
     quoted_ranges: Sequence[Sequence[int]] = ()
     co_writers: Collection[int] = ()  # The accounts that made it, whoever proposes it.
+    logged_at: datetime | None = None  # Of its oldest logged text.
 
 
 def from_versions(before: LayoutVersion, after: LayoutVersion) -> Proposal:
@@ -63,21 +68,39 @@ def from_paste(project: Project, text: str, before: LayoutVersion | None, previo
     logged = before.layout if before else kept
     layout = with_variations(layout, logged, timezone.now().date())
     problems = tuple(validate(replace(call, response=None, status=None)))
-    content = Content(logged, layout, "A pasted request", problems=problems, notes=notes_on_paste(logged, layout))
+    content = Content(logged, layout, PASTED, problems=problems, notes=notes_on_paste(logged, layout))
     if before:
-        source = f"A pasted request against logged {_name_of(before)}"
+        source = f"{PASTED} against logged {_name_of(before)}"
         content = structs.replace(content, source=source, source_url=before.get_absolute_url())
         return _priced_on(before, content)
     if previous and kept:
-        content = structs.replace(content, source="A pasted request against the review's copy of the logged layout")
-        return Proposal(content, [], previous.quoted_ids, quoted_ranges=previous.quoted_ranges)
+        content = structs.replace(content, source=f"{PASTED} against the review's copy of the logged layout")
+        return Proposal(
+            content, [], previous.quoted_ids, quoted_ranges=previous.quoted_ranges, logged_at=previous.logged_at
+        )
     return Proposal(content, [], [])
 
 
 def _priced_on(version: LayoutVersion, content: Content, also_quoting: LayoutVersion | None = None) -> Proposal:
     calls = {one: latest_calls(one, MOST_CALLS) for one in (version, also_quoting) if one}
     ranges = [id_range(one) for one in calls if one.calls > MOST_CALLS]
-    return Proposal(content, calls[version], list(chain(*calls.values())), quoted_ranges=ranges)
+    quotes = {one: _quote(one, ids) for one, ids in calls.items()}
+    after = quotes[also_quoting][0] if also_quoting else content.after
+    return Proposal(
+        structs.replace(content, before=quotes[version][0], after=after),
+        calls[version],
+        list(chain(*calls.values())),
+        quoted_ranges=ranges,
+        logged_at=oldest(version.project, [call_id for _, call_id in quotes.values()]),
+    )
+
+
+def _quote(version: LayoutVersion, call_ids: list[int]) -> tuple[PromptLayout, int]:
+    """Its layout, and the call whose text that is."""
+    for call_id, call in Store(version.project).calls(call_ids[-1:]):
+        if layout := as_sent_by(version.layout, call):
+            return layout, call_id
+    return version.layout, version.pk
 
 
 def notes_on_paste(logged: PromptLayout | None, pasted: PromptLayout) -> tuple[str, ...]:

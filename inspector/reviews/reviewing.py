@@ -21,6 +21,8 @@ from inspector.reviews.models import Comment, Estimate, Review, Revision
 from inspector.reviews.proposals import Proposal
 from inspector.reviews.rows import anchors_for, summary_of
 
+_EXPIRED = "Its layout has passed the project's retention. Add a new revision to go on."
+
 
 @transaction.atomic
 def open_review(
@@ -56,6 +58,7 @@ def revise(review: Review, author: User | None, proposal: Proposal, seen: int) -
         call_ids=proposal.call_ids,
         quoted_ids=proposal.quoted_ids,
         quoted_ranges=list(proposal.quoted_ranges),
+        logged_at=proposal.logged_at,
         stored_content=encode(replace(proposal.content, anchors=anchors)),
     )
     revision.co_writers.set(proposal.co_writers)
@@ -90,6 +93,8 @@ def decision_blocker(revision: Revision, user: User | None) -> str:
         return "This review is closed."
     if revision.number != review.latest:
         return f"Revision {review.latest} has replaced this one. Look at it before you decide."
+    if not revision.content.has_layout:
+        return _EXPIRED
     if approval_of(revision).is_sole_writer(user):
         return "You wrote this layout, so someone else has to approve it."
     return ""
@@ -99,6 +104,7 @@ def decision_blocker(revision: Revision, user: User | None) -> str:
 def decide(revision: Revision, user: User | None, *, approves: bool, note: str = "") -> None:
     review = revision.review
     _lock(review)
+    revision = review.revisions.get(pk=revision.pk)  # Its text may have expired meanwhile.
     if blocker := decision_blocker(revision, user):
         raise ReviewError(blocker)
     revision.decisions.create(author=user, approves=approves, note=note)
@@ -111,6 +117,8 @@ def baseline_for(revision: Revision) -> Baseline:
     review, approval = revision.review, approval_of(revision)
     if approval.state != Review.State.APPROVED:
         raise ReviewError(f"Revision {revision.number} is not approved, so it has no baseline.")
+    if not revision.content.has_layout:
+        raise ReviewError(_EXPIRED)
     approvers = tuple(one.author.get_username() for one in approval.approvals if one.author)
     return baseline_of(respelled(revision.content.after, mask), review.title, revision.number, approvers)
 

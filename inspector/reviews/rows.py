@@ -8,7 +8,7 @@ from inspector.engine.jsondata import digest, dumps
 from inspector.engine.layouts.pairing import Pair, counterparts, pairs_of
 from inspector.engine.layouts.prompt import PromptLayout
 from inspector.engine.layouts.simulation import HISTORY
-from inspector.reviews.content import Content
+from inspector.reviews.content import Content, RowLeft
 
 MODEL = "model"
 _MOST_CHANGES_NAMED = 3
@@ -27,15 +27,20 @@ class Row:
     pair: Pair | None = None
     values: tuple[str, str] = ("", "")  # Before and after, for a row that is no block.
     anchor: str = ""
+    left: RowLeft | None = None  # Once its logged text has expired.
 
     @property
     def digest(self) -> str:
         """Differs when a later revision proposes something else here."""
+        if self.left:
+            return self.left.digest
         after = self.pair.after if self.pair else None
         return digest(dumps([after.block.key, after.ttl] if after else self.values[1])).hex()
 
     @cached_property
     def lines(self) -> list[Line]:
+        if self.left:
+            return []
         if self.pair is None:
             return text_diff(*self.values) if self.changes else []
         old, new = (item.block if item else None for item in self.pair[:2])
@@ -73,9 +78,17 @@ def _history(layout: PromptLayout) -> str:
 
 def rows_of(content: Content) -> list[Row]:
     rows = rows_between(content.before, content.after)
+    if content.expired:
+        blocks = {row.key: row for row in rows if row.pair}
+        rows = [_row_left(left, blocks.get(left.key)) for left in content.expired.rows]
     for row in rows:
         row.anchor = content.anchors.get(row.key, row.key)
     return rows
+
+
+def _row_left(left: RowLeft, block: Row | None) -> Row:
+    label = block.label if block else left.label or "text expired"
+    return Row(left.key, left.path, label, list(left.changes), block.pair if block else None, left=left)
 
 
 def anchors_for(content: Content, number: int, previous: Content | None) -> dict[str, str]:

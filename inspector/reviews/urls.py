@@ -25,5 +25,6 @@ urlpatterns = [
     path("reviews/<int:review>/revisions/<int:revision>/", include(_revision)),
     path("calls/<int:call>/comments/", comments.on_call, name="comment-on-call"),
     path("threads/<int:thread>/", comments.reply, name="reply"),
+    path("comments/expired/", comments.on_expired_calls, name="expired-comments"),
     path("comments/<int:comment>/", comments.edit, name="edit-comment"),
 ]

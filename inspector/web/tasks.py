@@ -3,9 +3,9 @@ from inspector.jobs.models import Job
 from inspector.web import project_deletion, retention
 
 
-@handler("expire", queue="imports", repeatable=True, due=retention.projects_with_expired_calls, turn="calls")
+@handler("expire", queue="imports", repeatable=True, due=retention.projects_with_expired_text, turn="calls")
 def run_retention(job: Job) -> None:
-    retention.delete_expired(job.project)
+    retention.remove_expired(job)
 
 
 @handler("delete-project", queue="imports", repeatable=True, due=project_deletion.closed_projects)

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from inspector.conversations.views import uploads
-from inspector.web import deletion, health, project_deletion, retention
+from inspector.web import deletion, health, project_deletion, retention_setting
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
@@ -18,7 +18,7 @@ urlpatterns = [
     path("p/<slug:project>/gateway/", include("inspector.gateway.urls")),
     path("p/<slug:project>/logs/<int:upload>/delete/", deletion.delete_upload, name="delete-upload"),
     path("p/<slug:project>/conversations/<int:call>/delete/", deletion.delete_conversation, name="delete-conversation"),
-    path("p/<slug:project>/settings/retention/", retention.set_retention, name="set-retention"),
+    path("p/<slug:project>/settings/retention/", retention_setting.set_retention, name="set-retention"),
     path("p/<slug:project>/settings/delete/", project_deletion.delete_project, name="delete-project"),
 ]
 

@@ -7,6 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from inspector.conversations.ingest.importing import import_logs
+from inspector.jobs import lifecycle
 from inspector.usage.models import ReportBucket
 from inspector.web import retention
 from tests.formats.logs import jsonl, upload
@@ -103,13 +104,13 @@ def test_reports_go_with_their_upload(dashboard):
 def test_retention_deletes_old_days_and_keeps_the_upload_for_the_rest(dashboard, project, monkeypatch):
     dashboard.add(export(USES))
     project.uploads.update(created_at=FIRST)
-    monkeypatch.setattr(retention, "_cutoff", lambda days: FIRST + timedelta(days=2))
+    monkeypatch.setattr(retention, "cutoff", lambda days: FIRST + timedelta(days=2))
     asked = dashboard.client.post("/p/default/settings/retention/", {"days": 7})
     assert b"also deletes 2 days of usage reports" in asked.content
     project.retention_days = 7
     project.save()
-    assert retention.projects_with_expired_calls() == [project]
-    retention.delete_expired(project)
+    assert retention.projects_with_expired_text() == [project]
+    lifecycle.run(lifecycle.enqueue(project, "expire").pk)
     assert counts(dashboard.get("usage")["totals"]) == totals_of(USES[2:])
 
 

@@ -36,7 +36,7 @@ def delete_calls(project: Project, call_ids: Iterable[int], upload: Upload | Non
             _delete_all(lock, doomed, list(doomed.values_list("pk", flat=True)))
             _delete_upload(lock, upload)
     analyse(project)
-    _empty_the_log()
+    empty_the_log()
 
 
 def _delete_all(lock: WriteLock, doomed: QuerySet[StoredCall], call_ids: list[int]) -> None:
@@ -50,21 +50,28 @@ def _delete_all(lock: WriteLock, doomed: QuerySet[StoredCall], call_ids: list[in
             _delete(lock, still_doomed)
 
 
-def expire_calls(project: Project, expired: Callable[[], QuerySet[StoredCall]]) -> int:
-    """For retention: delete calls, and let the verdicts of the rest stand. `expired` is asked again for each batch."""
+def expire_calls(
+    project: Project, expired: Callable[[], QuerySet[StoredCall]], keep: Callable[[list[int]], None] | None = None
+) -> int:
+    """For retention: delete calls, and let the verdicts of the rest stand.
+
+    `expired` is asked again for each batch, and `keep` may take what else would go with it.
+    """
     lock, deleted = WriteLock(project), 0
     for batch in batches(list(expired().order_by("started", "pk").values_list("pk", flat=True)), IDS_A_QUERY):
         with lock.held(), transaction.atomic():
             call_ids = list(expired().filter(pk__in=batch).values_list("pk", flat=True))
             sources.count_as_deleted(project.calls.filter(pk__in=call_ids))
             settle_successors(Store(project), call_ids)
+            if keep:
+                keep(call_ids)
             _delete(lock, call_ids, take_back_revisions=False)
             deleted += len(call_ids)
-    _empty_the_log()
+    empty_the_log()
     return deleted
 
 
-def _empty_the_log() -> None:
+def empty_the_log() -> None:
     """SQLite's write-ahead log still holds the old pages."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:

@@ -6,6 +6,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from inspector.conversations.models import Conversation
 from inspector.conversations.outcomes import Outcome
+from inspector.conversations.storage.ages import expires_on
 from inspector.engine import figures
 from inspector.engine.calls.call import LOSSES
 from inspector.engine.jsondata import printable
@@ -20,6 +21,7 @@ register.filter("short_count", figures.short_count)
 register.filter("duration", figures.duration)
 register.filter("counted", figures.counted)
 register.filter("period", figures.period)
+register.filter(expires_on)
 
 
 @register.filter

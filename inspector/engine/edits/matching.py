@@ -8,6 +8,7 @@ from inspector.engine.edits.body import ReplaceSection, SpliceMessages, section_
 from inspector.engine.edits.targets import Turn
 from inspector.engine.jsondata import dumps
 
+COPIED = "Use the preceding call's"
 _HEADS: dict[Section, str] = {"tools": "tools", "system": "system prompt"}
 
 
@@ -45,4 +46,4 @@ def _message(own: Request, index: int, its: Part) -> Match:
 
 
 def _label(what: str) -> str:
-    return f"Use the preceding call's {what}"
+    return f"{COPIED} {what}"

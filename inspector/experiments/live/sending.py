@@ -36,6 +36,8 @@ def destination() -> str:
 
 
 def why_outdated(run: Run) -> str:
+    if run.experiment.has_expired:
+        return "Its calls have passed the project's retention."
     if run.plan.checks < CHECKS:
         return "An earlier release prepared this run, without today's safeguards. Start a new run."
     if run.plan.workspace != run.experiment.project.workspace_id:

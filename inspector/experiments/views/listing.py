@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -15,12 +15,13 @@ from inspector.conversations.pages.searching import ConversationFilter
 from inspector.engine.edits import EditError
 from inspector.experiments import drafts, traffic
 from inspector.experiments.deleting import delete_experiment
+from inspector.experiments.expiry import left_of
 from inspector.experiments.forms import ScopeForm
 from inspector.experiments.live.spending import spent_this_month
 from inspector.experiments.models import Experiment
 from inspector.experiments.views import editor
 from inspector.experiments.views import traffic as traffic_views
-from inspector.experiments.views.lookup import author_of, cleaned, draft_in, experiment_in, go_to
+from inspector.experiments.views.lookup import author_of, cleaned, draft_in, go_to
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.models import Project
 
@@ -40,7 +41,14 @@ def experiments(request: HttpRequest, project: Project) -> HttpResponse:
 @require_safe
 @never_cache  # The Back button would show an old version, on which no change can be saved.
 def show(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
-    found = experiment_in(project, experiment)
+    found = get_object_or_404(project.experiments, pk=experiment)
+    if found.has_expired:
+        context = {
+            "experiment": found,
+            "left": left_of(found),
+            "runs": found.runs.exclude(job=None).select_related("job"),
+        }
+        return render(request, "experiments/expired.html", context)
     if found.kind == Experiment.Kind.DRAFT:
         return editor.page(request, draft_in(project, experiment))
     return traffic_views.page(request, found)
@@ -75,7 +83,7 @@ def best_layout(request: HttpRequest, project: Project) -> HttpResponse:
 @needs(Permission.EDIT)
 @require_POST
 def delete(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
-    found = experiment_in(project, experiment)
+    found = get_object_or_404(project.experiments, pk=experiment)
     try:
         delete_experiment(found, user_of(request))
     except EditError as error:

@@ -20,7 +20,8 @@ CONFLICT = "Someone else changed this since you loaded it, so your change was no
 
 
 def experiment_in(project: Project, pk: int, **filters: Any) -> Experiment:
-    return get_object_or_404(project.experiments, pk=pk, **filters)
+    """One that can still be worked on."""
+    return get_object_or_404(project.experiments, pk=pk, after_expiry=None, **filters)
 
 
 def draft_in(project: Project, pk: int) -> Draft:

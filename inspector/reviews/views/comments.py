@@ -31,6 +31,14 @@ def row(request: HttpRequest, project: Project, review: int, revision: int, anch
     return render(request, "conversations/_block.html", {"view": viewer.view})
 
 
+@needs(Permission.READ)
+@require_safe
+def on_expired_calls(request: HttpRequest, project: Project) -> HttpResponse:
+    found = threads.discussions(project=project, expired_call__isnull=False)
+    latest_first = sorted(found, key=lambda one: -(one.thread.expired_call or 0))
+    return render(request, "reviews/expired_comments.html", {"discussions": latest_first})
+
+
 @needs(Permission.COMMENT)
 @require_POST
 def on_row(request: HttpRequest, project: Project, review: int, revision: int, anchor: str) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from inspector.experiments.models import Variant
+from inspector.experiments.steps import without_logged_words
 from inspector.experiments.variants import steps_of
 from inspector.experiments.views.lookup import variant_in
 from inspector.jobs.models import Job
@@ -51,7 +52,7 @@ def from_experiment(request: HttpRequest, project: Project, variant: int) -> Htt
     found = variant_in(project, variant)
     steps = [step.label.replace("`", "") for step in steps_of(found)]
     review, _, seen = request.POST.get("revise", "").partition(":")
-    about = _about(request, project, bound=not review, title=steps[0][:200] if steps else "")
+    about = _about(request, project, bound=not review, title=without_logged_words(steps[0])[:200] if steps else "")
     reviews = project.reviews.filter(closed=False).order_by("-updated_at")[:_MOST_OPEN_REVIEWS]
     context: dict[str, Any] = {"about": about, "variant": found, "steps": steps, "reviews": reviews}
     try:
@@ -79,7 +80,9 @@ def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
     latest = revision_in(project, review, None)
     found = latest.review
     job, before = _survey_job(request, project), compared_version(latest)
-    source = ProposalForm(project, posted(request), latest.content.after, before=before)
+    source = ProposalForm(
+        project, posted(request), latest.content.after if latest.content.has_layout else None, before=before
+    )
     context: dict[str, Any] = {"review": found, "source": source, "job": job}
     if latest.content.before:
         source.fields["before"].empty_label = f"The same as revision {latest.number}"  # type: ignore[attr-defined]

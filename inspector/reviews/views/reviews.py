@@ -29,8 +29,9 @@ def listing(request: HttpRequest, project: Project) -> HttpResponse:
         for reviews in (inbox(project, user_of(request)), project.reviews.all())
     )
     page = Paginator(every, _REVIEWS_A_PAGE).get_page(request.GET.get("page"))
+    on_expired_calls = project.threads.exclude(expired_call=None).exists()
     tables = {"waiting": with_states(project, waiting[:_REVIEWS_A_PAGE]), "listed": with_states(project, page)}
-    return render(request, "reviews/list.html", tables | {"page": page})
+    return render(request, "reviews/list.html", tables | {"page": page, "on_expired_calls": on_expired_calls})
 
 
 @needs(Permission.READ)
