@@ -21,6 +21,7 @@ from inspector.analyze.command import Results, read
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call
 from inspector.engine.remember import collecting_rarely
+from inspector.engine.reports.selected import Selected
 from inspector.web import startup
 
 Result = TypeVar("Result")
@@ -35,7 +36,7 @@ def fix_all(calls: list[Call]) -> None:
     """All that `analyze --fix all --json` does once it has read the log."""
     analysis = Analysis(calls)
     outcome = fixing.apply_named(["all"], analysis)
-    "".join(Results(analysis, [], outcome, None, []).json())
+    "".join(Results(Selected(analysis), [], outcome, None, []).json())
     if outcome.changed != len(calls):
         sys.exit("The clock was not fixed, so this is not the work to be measured.")
 

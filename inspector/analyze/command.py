@@ -6,8 +6,9 @@ from itertools import chain, islice
 from json import JSONEncoder
 from pathlib import Path
 
-from inspector.analyze import fix_report, fixing, gates, usage_report
+from inspector.analyze import fix_report, fixing, gates, selecting, usage_report
 from inspector.analyze.markdown import markdown_report
+from inspector.analyze.spelling import escaped
 from inspector.analyze.text import text_report, wrapped
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call
@@ -16,6 +17,7 @@ from inspector.engine.jsondata import Json
 from inspector.engine.policies.options import PolicyOption, policy_options
 from inspector.engine.remember import collecting_rarely
 from inspector.engine.reports.json_report import report
+from inspector.engine.reports.selected import Selected
 from inspector.engine.usage_reports.as_json import summary_json
 from inspector.engine.usage_reports.buckets import Bucket
 from inspector.engine.usage_reports.summary import Summary
@@ -33,7 +35,7 @@ class Log:
 
 @dataclass
 class Results:
-    analysis: Analysis
+    selected: Selected
     skipped: list[Skipped]
     outcome: fixing.Outcome | None
     layouts: list[PolicyOption] | None
@@ -46,10 +48,11 @@ class Results:
 
     def json(self) -> Iterator[str]:
         """In pieces: as one string, a long log's report would take a third as much memory as the log."""
-        whole = report(self.analysis, map(_skipped_json, self.skipped), map(_skipped_json, unread_among(self.skipped)))
+        selected, skipped, unread = self.selected, map(_skipped_json, self.skipped), unread_among(self.skipped)
+        whole = report(selected.analysis, skipped, map(_skipped_json, unread), selected.selection, selected.by)
         if self.usage:
             whole["usage_report"] = summary_json(self.usage)
-        if self.usage and not self.analysis.verdicts:
+        if self.usage and not selected.analysis.verdicts:
             sums = whole["usage_report"]["totals"]
             whole["totals"] |= {name: sums[name] or 0 for name in ("uncached", "read", "written", "cost_usd")}
         if self.outcome:
@@ -63,13 +66,13 @@ class Results:
     def text(self) -> str:
         paragraphs = [*self._fixing(), *self._usage(), *(gate.lines() for gate in self.checks)]
         extra = ["\n".join(map(wrapped, lines)) for lines in paragraphs]
-        return "\n\n".join(filter(None, [text_report(self.analysis, self.skipped), *extra]))
+        return "\n\n".join(filter(None, [text_report(self.selected, self.skipped), *extra]))
 
     def markdown(self) -> str:
-        return markdown_report(self.analysis, self.skipped, self.checks, [*self._fixing(), *self._usage()])
+        return markdown_report(self.selected, self.skipped, self.checks, [*self._fixing(), *self._usage()])
 
     def _usage(self) -> Iterable[Iterable[str]]:
-        return usage_report.paragraphs(self.usage, beside_calls=bool(self.analysis.verdicts)) if self.usage else ()
+        return usage_report.paragraphs(self.usage, beside_calls=bool(self.selected.verdicts)) if self.usage else ()
 
     def _fixing(self) -> Iterator[Iterable[str]]:
         if self.outcome:
@@ -93,16 +96,44 @@ def main(argv: list[str]) -> int:
         return 2
     analysis = Analysis(log.calls)
     analysis.quotes_prompts = not options.markdown  # A comment on a pull request may be public.
-    outcome = fixing.apply_named(options.fix, analysis) if options.fix else None
-    layouts = policy_options(outcome.simulation if outcome else analysis) if options.best_layout else None
+    selected = Selected(analysis, options.selection, options.by)
+    if problem := _why_not_selectable(selected, log, options):
+        print(f"prefix-inspector: {problem}", file=sys.stderr)
+        return 2
+    outcome, layouts = _fixes_and_layouts(selected, options) if options.fix or options.best_layout else (None, None)
     if outcome and options.write_fixed and not _wrote(outcome, options.write_fixed):
         return 2
-    checks = [gates.failed_if_unread(gate, unread_among(log.skipped)) for gate in gates.run_gates(analysis, options)]
-    if usage := usage_report.summary_of(log.buckets, analysis.verdicts):
+    checks = [gates.failed_if_unread(gate, unread_among(log.skipped)) for gate in gates.run_gates(selected, options)]
+    if usage := usage_report.summary_of(log.buckets, analysis.verdicts, options.selection):
         checks = [gates.beside_report(gate, has_calls=bool(log.calls)) for gate in checks]
-    results = Results(analysis, log.skipped, outcome, layouts, checks, usage)
+    results = Results(selected, log.skipped, outcome, layouts, checks, usage)
     _write(results.json() if options.json else [results.markdown() if options.markdown else results.text()])
     return 0 if results.passed else 1
+
+
+def _why_not_selectable(selected: Selected, log: Log, options: argparse.Namespace) -> str:
+    selection = selected.selection
+    if log.calls and not selected.verdicts and (options.fix or options.best_layout):
+        return " ".join(
+            ["no call is selected, so none can be fixed.", *map(escaped, selecting.selection_lines(selected))]
+        )
+    rows = [bucket for bucket in log.buckets if bucket.rows]
+    if rows and (selection.application or selection.model or selection.labels or (selected.by and not log.calls)):
+        return "a usage report holds sums, which only --since and --until can narrow. Give only logs of calls."
+    if not log.calls and not any(selection.covers(bucket.start) for bucket in rows):
+        return f"the usage report holds nothing {selection}."
+    return ""
+
+
+def _fixes_and_layouts(
+    selected: Selected, options: argparse.Namespace
+) -> tuple[fixing.Outcome | None, list[PolicyOption] | None]:
+    analysis = selected.with_their_applications()
+    outcome = fixing.apply_named(options.fix, analysis) if options.fix else None
+    if outcome and len(analysis.calls) > len(selected.verdicts):
+        calls = counted(len(analysis.calls), "call")
+        outcome.notes.append(f"This covers all {calls} of the selected applications, which share prompts and a cache.")
+    return outcome, policy_options(outcome.simulation if outcome else analysis) if options.best_layout else None
 
 
 def _skipped_json(skipped: Skipped) -> Json:
@@ -133,6 +164,7 @@ def read(paths: list[str]) -> Log:
 def _options(argv: list[str]) -> argparse.Namespace:
     parser = _parser()
     options = parser.parse_args(argv)
+    options.selection, options.by = selecting.selection_of(options, parser)
     if out := options.write_fixed:
         if not options.fix:
             parser.error("--write-fixed needs --fix, such as --fix all.")
@@ -159,6 +191,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--write-fixed", type=Path, metavar="OUT", help="write the fixed requests as a native log")
     parser.add_argument("--best-layout", action="store_true", help="compare rules for breakpoints and TTLs by cost")
+    selecting.add_arguments(parser)
     gates.add_arguments(parser)
     return parser
 

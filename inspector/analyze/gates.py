@@ -15,6 +15,8 @@ from inspector.engine.jsondata import Json
 from inspector.engine.layouts.baseline import Baseline, BaselineError, read_baseline
 from inspector.engine.layouts.drift import Check, Drift, check
 from inspector.engine.reports.json_report import totals
+from inspector.engine.reports.selected import Selected
+from inspector.engine.verdict import Verdict
 from inspector.formats.masking import as_first_masked
 from inspector.formats.reading import Skipped, unread_warning
 
@@ -63,11 +65,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run_gates(analysis: Analysis, options: argparse.Namespace) -> list[Gate]:
+def run_gates(selected: Selected, options: argparse.Namespace) -> list[Gate]:
+    gates = _baseline_gates(selected.alone(), options) if options.baseline else []
+    if options.max_avoidable is not None:
+        gates.append(avoidable_gate(selected.verdicts, options.max_avoidable))
+    if selected.verdicts:
+        return gates
+    return [replace(gate, passed=False, summary="No call is selected, so nothing could be checked.") for gate in gates]
+
+
+def _baseline_gates(analysis: Analysis, options: argparse.Namespace) -> list[Gate]:
     checks = [(name, check(analysis, baseline, as_first_masked)) for name, baseline in options.baseline]
     aside = _percent_left_aside(analysis, [result for _, result in checks])
-    gates = [_within_share(baseline_gate(name, result), aside, options.max_left_aside) for name, result in checks]
-    return gates if options.max_avoidable is None else [*gates, avoidable_gate(analysis, options.max_avoidable)]
+    return [_within_share(baseline_gate(name, result), aside, options.max_left_aside) for name, result in checks]
 
 
 def failed_if_unread(gate: Gate, unread: Sequence[Skipped]) -> Gate:
@@ -149,8 +159,8 @@ def _summary(result: Check, file: str) -> str:
     return f"The layout drifted from {file}, in a check of {calls}." if result.drifts else f"{file} holds for {calls}."
 
 
-def avoidable_gate(analysis: Analysis, limit: Decimal) -> Gate:
-    verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
+def avoidable_gate(verdicts: list[Verdict], limit: Decimal) -> Gate:
+    sums = totals(verdicts)
     cost = sum((verdict.cost or Decimal(0) for verdict in verdicts), Decimal(0))
     avoidable = sum((verdict.net_avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
     unpriced = sums["unpriced_calls"]

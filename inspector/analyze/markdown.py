@@ -9,20 +9,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from inspector.analyze.gates import Gate
+from inspector.analyze.selecting import group_lines, selection_lines
 from inspector.analyze.spelling import PREDICTED, escaped, file_and_line, where_and_when
-from inspector.engine.analysis import Analysis
 from inspector.engine.figures import counted, dollars
-from inspector.engine.reports.findings import named_findings
+from inspector.engine.reports.affected import Affected
 from inspector.engine.reports.json_report import about_writes, failures, read_share, totals
+from inspector.engine.reports.selected import Selected
 from inspector.formats.reading import Skipped, unread_among, unread_warning
 
 _MOST_FINDINGS = 8
 _LONGEST_LINE = 700
+_PUBLIC_LABELS = ("release", "version", "environment", "client", "client_version")
 _TITLES = {"baseline": "Baseline", "max_avoidable": "Avoidable cost"}
 
 
 def markdown_report(
-    analysis: Analysis, skipped: Sequence[Skipped], gates: Sequence[Gate], more: Sequence[Iterable[str]]
+    selected: Selected, skipped: Sequence[Skipped], gates: Sequence[Gate], more: Sequence[Iterable[str]]
 ) -> str:
     """`more` holds further paragraphs of the terminal report, as lines."""
     failed = sum(not gate.passed for gate in gates)
@@ -33,17 +35,19 @@ def markdown_report(
         [f"**{unread_warning(len(unread))}**\n", *_fenced(_shown(str(one)) for one in unread[:_MOST_FINDINGS])]
         if unread
         else [],
-        _totals(analysis) if analysis.verdicts else [],
+        [" ".join(map(_code, selection_lines(selected)))],
+        _totals(selected) if selected.verdicts else [],
+        _fenced(map(_shown, group_lines(selected))) if selected.groups else [],
         *map(_gate, gates),
-        _findings(analysis) if analysis.verdicts else [],
+        _findings(selected) if selected.verdicts else [],
         *(_fenced(map(_shown, lines)) for lines in more),
         [f"{counted(records, 'record')} could not be read. `--json` lists them."] if records else [],
     ]
     return "\n\n".join(filter(None, map("\n".join, paragraphs)))
 
 
-def _totals(analysis: Analysis) -> Iterator[str]:
-    verdicts, sums = analysis.verdicts, totals(analysis.verdicts)
+def _totals(selected: Selected) -> Iterator[str]:
+    verdicts, sums = selected.verdicts, totals(selected.verdicts)
     about = "≈ " if sums["estimated"] else ""
     priced = any(verdict.cost is not None for verdict in verdicts)
     money = (_money(Decimal(str(sums[name])) if priced else None, about) for name in ("cost_usd", "avoidable_usd"))
@@ -51,7 +55,7 @@ def _totals(analysis: Analysis) -> Iterator[str]:
     yield f"| {len(verdicts):,} | {about}{read_share(verdicts):.0%} | {' | '.join(money)} |"
     if about:
         yield f"\n{PREDICTED}"
-    yield from (f"\n{sentence}" for sentence in about_writes(analysis.calls))
+    yield from (f"\n{sentence}" for sentence in about_writes(selected.calls))
     if failed := failures(verdicts):
         yield f"\n{_code(failed)}"
     if priced and sums["unpriced_calls"]:
@@ -63,21 +67,31 @@ def _gate(gate: Gate) -> Iterator[str]:
     yield from _fenced(map(_shown, [gate.summary, *gate.details]))
 
 
-def _findings(analysis: Analysis) -> Iterator[str]:
-    found = named_findings(analysis)
+def _findings(selected: Selected) -> Iterator[str]:
+    found = selected.findings
     yield "**Findings**\n" if found else "Nothing that could have been read was paid for again."
     for rank, finding in enumerate(found[:_MOST_FINDINGS], 1):
         summary, evidence, advice = finding.explanation
         about = "≈ " if finding.estimated else ""
         money = "" if finding.avoidable is None else f", {_money(finding.avoidable, about)} avoidable"
         money += f", about {_money(finding.monthly, '')} a month" if finding.monthly else ""
-        source = analysis.calls[finding.dearest.call].source
+        source = selected.analysis.calls[finding.dearest.call].source
         yield f"{rank}. {counted(finding.calls, 'call')}{money}. See {_code(file_and_line(source))}.\n"
         inferred = [evidence] if finding.dearest.basis == "inferred" else []
-        lines = [summary, where_and_when(finding), *inferred, f"Fix: {advice}"]
+        where = where_and_when(finding, selected.caller_of(finding))
+        lines = [summary, where, *_affects(selected.affected_by(finding)), *inferred, f"Fix: {advice}"]
         yield from (f"   {line}" for line in _fenced(map(_shown, lines)))
     if len(found) > _MOST_FINDINGS:
         yield f"\n`--json` lists {counted(len(found) - _MOST_FINDINGS, 'smaller finding')} more."
+
+
+def _affects(affected: Sequence[Affected]) -> list[str]:
+    """A comment may be public, so customers and the like are only counted."""
+    told = [
+        str(one) if one.label in _PUBLIC_LABELS else f"{counted(one.values, 'value')} of {one.label}"
+        for one in affected
+    ]
+    return [f"Affects {'; '.join(told)}."] if told else []
 
 
 def _money(amount: Decimal | None, about: str) -> str:

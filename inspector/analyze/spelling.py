@@ -16,6 +16,6 @@ def escaped(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def where_and_when(finding: Finding) -> str:
+def where_and_when(finding: Finding, caller: str) -> str:
     when = f", {period(finding.first_seen, finding.last_seen)}" if finding.first_seen and finding.last_seen else ""
-    return f"In “{finding.application}”{when}."
+    return f"In “{finding.application}”{f' at {caller}' if caller else ''}{when}."

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from inspector.engine.figures import counted, dollars, short_count
+from inspector.engine.reports.selection import Selection
 from inspector.engine.usage_reports.buckets import DAY, DIMENSIONS, HOUR, Bucket, Total, day_name
 from inspector.engine.usage_reports.coverage import Logged
 from inspector.engine.usage_reports.summary import Summary, by, over_time
@@ -14,13 +15,15 @@ _LAST_DAYS = 14
 _LONGEST_NAME = 36
 
 
-def summary_of(buckets: Sequence[Bucket], verdicts: Sequence[Verdict]) -> Summary | None:
+def summary_of(buckets: Sequence[Bucket], verdicts: Sequence[Verdict], selection: Selection) -> Summary | None:
+    """Only the selection's dates apply."""
+    buckets = [bucket for bucket in buckets if selection.covers(bucket.start)]
     if not any(bucket.rows for bucket in buckets):
         return None
     logged = [
         Logged(int(one.started // HOUR), one.model, one.billed.prompt + one.billed.output, one.cost or Decimal(0))
         for one in verdicts
-        if one.started
+        if one.started and selection.covers(one.started)
     ]
     return Summary(buckets, logged if verdicts else None)
 

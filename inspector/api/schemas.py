@@ -90,6 +90,8 @@ class Call(BaseModel):
     reference: int | None = Field(description="The call that this one should have reused.")
     finding: str | None = Field(description="The key of its finding.")
     application_id: str
+    labels: dict[str, str]
+    caller: str | None = Field(description="The line that made the call.")
     started: datetime | None
     duration_ms: int | None
     first_byte_ms: int | None

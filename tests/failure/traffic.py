@@ -66,5 +66,6 @@ def _analyzed(data):
 def _comparable(whole, conversation_sizes):
     """Without file names, and with money rounded as the database keeps it."""
     calls = [call | {"source": None} for call in whole["calls"]]
-    kept = [whole["totals"], calls, whole["findings"], sorted(conversation_sizes)]
+    findings = [finding | {"affected": None, "caller": None} for finding in whole["findings"]]
+    kept = [whole["totals"], calls, findings, sorted(conversation_sizes)]
     return json.loads(json.dumps(kept), parse_float=lambda number: round(float(number), 6))

@@ -7,6 +7,7 @@ import pytest
 from inspector.analyze.text import text_report
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Loss
+from inspector.engine.reports.selected import Selected
 from inspector.formats import otlp
 from inspector.formats.matching import distinct
 from inspector.formats.readers import all_readers
@@ -31,7 +32,7 @@ def test_openrouters_writes_follow_from_the_cost_or_stay_unknown(cost, expected,
     call = read(as_csv(ROW | {"tokens_prompt": "10,003", "tokens_cached": "9000", "cost_cache": cost})).call
     assert (*counts(call), call.usage.written_1h) == expected
     assert call.lost == {Loss.BODY, loss}
-    assert ("are an estimate" in text_report(Analysis([call]), [])) == (loss is Loss.EXACT_WRITES)
+    assert ("are an estimate" in text_report(Selected(Analysis([call])), [])) == (loss is Loss.EXACT_WRITES)
 
 
 def test_a_rounded_cost_keeps_a_conversation_together_and_another_provider_is_the_cause():

@@ -69,8 +69,8 @@ class Finding:
         return _moment(self.last)
 
 
-def findings(verdicts: Sequence[Verdict]) -> list[Finding]:
-    """For verdicts in replay order."""
+def findings(verdicts: Sequence[Verdict], log: Sequence[Verdict] = ()) -> list[Finding]:
+    """For verdicts in replay order. If they are a part of a `log`, all of its traffic tells whether a fault is over."""
     misses: defaultdict[str, list[Verdict]] = defaultdict(list)
     events: defaultdict[str | int, Counter[tuple[str, ...]]] = defaultdict(Counter)
     offsets: defaultdict[int, Decimal] = defaultdict(Decimal)
@@ -81,7 +81,7 @@ def findings(verdicts: Sequence[Verdict]) -> list[Finding]:
             misses[key].append(verdict)
         if verdict.events:
             events[key or verdict.application][verdict.events] += 1
-    week = _last_week(verdicts) if misses else None
+    week = _last_week(verdicts, log or verdicts) if misses else None
     return with_triggers(ranked(map(_finding, misses.values()), offsets, week), events)
 
 
@@ -133,14 +133,14 @@ def enter(
         week.add_cost(application, expiry_key(application), hour, 0, -offset)
 
 
-def _last_week(verdicts: Sequence[Verdict]) -> LastWeek | None:
-    if not (timed := [(verdict.started, verdict) for verdict in verdicts if verdict.started is not None]):
+def _last_week(verdicts: Sequence[Verdict], log: Sequence[Verdict]) -> LastWeek | None:
+    if not (timed := [(verdict.started, verdict) for verdict in log if verdict.started is not None]):
         return None
     week = LastWeek(timed[0][0], timed[-1][0])
+    counted = {verdict.call for verdict in verdicts}
     for started, one in timed:
-        enter(
-            week, one.application, finding_key(one), hour_of(started), 1, one.avoidable or Decimal(0), one.hour_offset
-        )
+        key, offset = (finding_key(one), one.hour_offset) if one.call in counted else ("", Decimal(0))
+        enter(week, one.application, key, hour_of(started), 1, one.avoidable or Decimal(0), offset)
     return week
 
 

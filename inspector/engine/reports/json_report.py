@@ -15,26 +15,58 @@ from inspector.engine.calls.usage import Usage
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import Json
 from inspector.engine.replay_state import whole_call
-from inspector.engine.reports.findings import Finding, named_findings
+from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.maintainers import maintainers_report
+from inspector.engine.reports.selected import Group, Selected
+from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.verdict import Verdict
 
 FORMAT = 1
 
 
-def report(analysis: Analysis, skipped: Iterable[Json] = (), unread: Iterable[Json] = ()) -> Json:
+def report(
+    analysis: Analysis,
+    skipped: Iterable[Json] = (),
+    unread: Iterable[Json] = (),
+    selection: Selection = EVERYTHING,
+    by: str = "",
+) -> Json:
+    selected = Selected(analysis, selection, by)
     names: dict[int, str] = {}
-    for verdict in analysis.verdicts:
+    for verdict in analysis.verdicts:  # All of them, so that a conversation has one name under every selection.
         names.setdefault(verdict.conversation, f"c{len(names) + 1}")
     return {
         "format": FORMAT,
         "unread": list(unread),
-        "totals": totals(analysis.verdicts),
-        "notes": about_writes(analysis.calls),
+        **({"selection": _selection_json(selection, len(analysis.verdicts))} if selection.narrows else {}),
+        "totals": totals(selected.verdicts),
+        **({"by": by, "groups": list(map(_group_json, selected.groups))} if by else {}),
+        "notes": about_writes(selected.calls),
         "skipped": list(skipped),
-        "calls": [call_json(whole_call(analysis, v), v, names[v.conversation]) for v in analysis.verdicts],
-        "findings": [finding_json(finding) for finding in named_findings(analysis)],
+        "calls": [call_json(whole_call(analysis, v), v, names[v.conversation]) for v in selected.verdicts],
+        "findings": [finding_json(finding) | _whose(finding, selected) for finding in selected.findings],
     }
+
+
+def _selection_json(selection: Selection, calls_in_log: int) -> Json:
+    return {
+        "since": _time(selection.since),
+        "until": _time(selection.until),
+        "application": selection.application or None,
+        "model": selection.model or None,
+        "where": selection.values_by_label,
+        "calls_in_log": calls_in_log,
+    }
+
+
+def _group_json(group: Group) -> Json:
+    named = {"value": group.value or None, "name": group.name}
+    return named | totals(group.verdicts) | {"hit_rate": read_share(group.verdicts)}
+
+
+def _whose(finding: Finding, selected: Selected) -> Json:
+    affected = [one.to_json() for one in selected.affected_by(finding)]
+    return {"affected": affected, "caller": selected.caller_of(finding) or None}
 
 
 def totals(verdicts: list[Verdict]) -> Json:
@@ -83,6 +115,9 @@ def call_json(call: Call, verdict: Verdict, conversation: str) -> Json:
         "source": call.source._asdict(),
         "conversation": conversation,
         "application_id": id_of(verdict.application),
+        "started": _time(call.started),
+        "labels": call.all_labels,
+        "caller": call.caller or None,
         "model": fallback_model(call.reply) or call.model_name or None,
         "observed": _usage(verdict.observed) if verdict.observed else None,
         "predicted": _usage(verdict.predicted) | {"read_through": verdict.read_through} if verdict.predicted else None,
