@@ -22,15 +22,15 @@ def with_resource(attributes: Json) -> Json:
 
 
 def _attributes(pairs: Any) -> Json:
-    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in map(as_dict, as_list(pairs))}
+    return {as_text(pair.get("key")): value_of(pair.get("value")) for pair in map(as_dict, as_list(pairs))}
 
 
-def _value(tagged: Any) -> Any:
+def value_of(tagged: Any) -> Any:
     match tagged:
         case {"intValue": str(digits)} if digits.isdecimal() and len(digits) < 20:
             return int(digits)
         case {"arrayValue": array}:
-            return [_value(item) for item in as_list(as_dict(array).get("values"))]
+            return [value_of(item) for item in as_list(as_dict(array).get("values"))]
         case {"kvlistValue": pairs}:
             return _attributes(as_dict(pairs).get("values"))
     return next(iter(as_dict(tagged).values()), None)

@@ -17,6 +17,7 @@ from inspector.projects.models import Project, Scope
 from inspector.sources import lines
 from inspector.sources.bodies import body_of
 from inspector.sources.limits import Refused
+from inspector.sources.otlp import exports, wire
 from inspector.sources.receiving import TOO_MANY, receive
 
 logger = logging.getLogger(__name__)
@@ -75,3 +76,26 @@ def calls(request: HttpRequest, project: Project) -> HttpResponse:
         raise Refused(422, TOO_MANY)
     answer = {"accepted": total - refused, "refused": refused}
     return JsonResponse(answer | {"message": f"Prefix Inspector: {TOO_MANY}"} if refused else answer, status=202)
+
+
+@_refusing_with(wire.failure)
+@needs_token(Scope.RECORD)
+@require_POST
+def traces(request: HttpRequest, project: Project) -> HttpResponse:
+    return _export(request, project, wire.TRACES)
+
+
+@_refusing_with(wire.failure)
+@needs_token(Scope.RECORD)
+@require_POST
+def logs(request: HttpRequest, project: Project) -> HttpResponse:
+    return _export(request, project, wire.LOGS)
+
+
+def _export(request: HttpRequest, project: Project, signal: wire.Signal) -> HttpResponse:
+    with body_of(request) as body:
+        items = wire.items_in(body, request.content_type, signal)
+        shares, reasons = exports.divide(items, are_spans=signal is wire.TRACES)
+        refused = receive(project, Upload.Origin.OTLP, shares)
+    reason = TOO_MANY if refused else "".join(reasons[:1])
+    return wire.success(request, signal, refused + len(reasons), f"Prefix Inspector: {reason}")

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 import msgspec
 
-from inspector.engine.calls.call import APP_LABEL, Source
+from inspector.engine.calls.call import APP_LABEL, Call, Source
 from inspector.engine.jsondata import as_dict
+from inspector.formats.identity import Fingerprints
 from inspector.formats.native import Native
 from inspector.formats.reader import BAD_RECORD, Outcome, Upload, attempt
 from inspector.formats.records import Record
@@ -17,6 +18,8 @@ from inspector.sources.limits import Refused
 from inspector.sources.receiving import Share
 
 Line = tuple[int, bytes]  # With its number in the batch.
+
+_LOG = "batch"  # The same for all, so that a call which is sent again is known as a record of this log.
 
 
 def divide(body: bytes, source: str) -> list[Share]:
@@ -43,11 +46,16 @@ def _app_of(line: bytes) -> str | None:
     return None
 
 
-def read(data: bytes, log: str, upload: Upload) -> Iterator[Outcome]:
-    reader = Native(upload)
+def read(data: bytes, upload: Upload) -> Iterator[tuple[bytes, Outcome]]:
+    """Each call with its fingerprint. Equal lines are separate calls, as in a file, unless they have an id."""
+    reader, numbering = Native(upload), Fingerprints()
 
     def outcome_of(line: bytes, source: Source) -> Outcome:
         return next(iter(reader.read(Record(line, source))))
 
     for number, line in msgspec.msgpack.decode(data, type=list[Line]):
-        yield attempt(Source(log, number), outcome_of, line, Source(log, number))
+        call = attempt(source := Source(_LOG, number), outcome_of, line, source)
+        if isinstance(call, Call):
+            yield (Fingerprints() if call.message_id or call.request_id else numbering).of(call), call
+        else:
+            yield b"", call

@@ -1,6 +1,5 @@
 """Turn the batches that wait in the database into stored calls."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -19,17 +18,17 @@ from inspector.conversations.storage.write_lock import WriteLock
 from inspector.engine.calls.call import Call, Loss
 from inspector.engine.jsondata import printable
 from inspector.formats import reader
-from inspector.formats.identity import Fingerprints
-from inspector.formats.reader import Outcome, Skipped
+from inspector.formats.reader import Skipped
 from inspector.projects.models import Project
 from inspector.projects.sealing import SealError, unpack
 from inspector.recorder import spool
 from inspector.recorder.storing import DAYS_FOR_THE_RIGHT_KEY, Report
 from inspector.sources import limits, lines
+from inspector.sources.growing import GrowingWriter
 from inspector.sources.models import Batch, Parts
+from inspector.sources.otlp import joining
 from inspector.sources.receiving import waiting_batches
 
-_LOG = "batch"
 # A call that joins another log's record of it may take that one's earlier start.
 _EARLIER_START = timedelta(minutes=15)
 
@@ -66,55 +65,46 @@ class _Round:
         with self._lock.held():
             rows = waiting_batches(self._project).filter(pk__in=ids).select_related("source__upload__project")
             for upload, batches in groupby(rows.order_by("source_id", "pk"), lambda batch: batch.source.upload):
-                self._store(upload, batches)
+                self._store(upload, list(batches))
             if self._starts:
                 since = min(self._starts) - _EARLIER_START
                 while self._analyser.judge_next(Timeline(self._project, ""), since):
                     pass
         return self._wrong_key
 
-    def _store(self, upload: Upload, batches: Iterable[Batch]) -> None:
+    def _store(self, upload: Upload, batches: list[Batch]) -> None:
         """A batch is emptied last. Storing its calls again after a crash changes nothing."""
-        fingerprints: dict[Call, bytes] = {}
-        done: list[int] = []
+        latest: dict[bytes, Call] = {}
         skipped: list[Skipped] = []
-
-        def calls() -> Iterator[Call]:
-            seen: set[bytes] = set()
-            for batch in batches:
-                numbering = Fingerprints()
-                for outcome in self._outcomes(batch, done):
-                    if isinstance(outcome, Skipped):
-                        skipped.append(outcome._replace(file=f"Batch of {batch.received_at:%d %b, %H:%M:%S} UTC"))
-                    elif isinstance(outcome, Call) and (fingerprint := _fingerprint(outcome, numbering)) not in seen:
-                        seen.add(fingerprint)
-                        fingerprints[call := _timed(outcome, batch.received_at)] = fingerprint
-                        yield call
-
-        writer = CallWriter(upload, self._lock)
-        for some in in_batches(calls()):
-            self._analyser.take(writer.save(some, [fingerprints.pop(call) for call in some]))
-            self._starts += [call.started for call in some if call.started]
+        done = [batch for batch in batches if self._read(batch, latest, skipped)]
+        fingerprints = {call: fingerprint for fingerprint, call in latest.items()}
+        writer = (GrowingWriter if upload.origin == Upload.Origin.OTLP else CallWriter)(upload, self._lock)
+        for calls in in_batches(fingerprints):
+            self._analyser.take(writer.save(calls, [fingerprints[call] for call in calls]))
+        self._starts += [call.started for call in fingerprints if call.started]
         with transaction.atomic():
             _note_skipped(upload, skipped)
-            Batch.objects.filter(pk__in=done).update(size=0, packed=b"")
+            Batch.objects.filter(pk__in=[batch.pk for batch in done]).update(size=0, packed=b"")
 
-    def _outcomes(self, batch: Batch, done: list[int]) -> Iterable[Outcome]:
+    def _read(self, batch: Batch, calls: dict[bytes, Call], skipped: list[Skipped]) -> bool:
+        """Adds to `calls`, by fingerprint, and to `skipped`. False if the batch has to wait."""
+        name = f"Batch of {batch.received_at.day} {batch.received_at:%b, %H:%M:%S} UTC"
         try:
             data = unpack(batch.packed)
         except SealError as error:
             if timezone.now() - batch.received_at < timedelta(days=DAYS_FOR_THE_RIGHT_KEY):
                 self._wrong_key = error
-                return ()
-            done.append(batch.pk)
-            return [Skipped(_LOG, None, str(error))]
-        done.append(batch.pk)
-        return lines.read(data, _LOG, self._reading)
-
-
-def _fingerprint(call: Call, numbering: Fingerprints) -> bytes:
-    """Equal lines of one batch are separate calls, as in a file, unless they have an id from the API."""
-    return (Fingerprints() if call.message_id or call.request_id else numbering).of(call)
+                return False
+            skipped.append(Skipped(name, None, str(error)))
+            return True
+        is_otlp = batch.source.upload.origin == Upload.Origin.OTLP
+        outcomes = joining.read(data, batch.source, self._reading) if is_otlp else lines.read(data, self._reading)
+        for fingerprint, outcome in outcomes:
+            if isinstance(outcome, Call):
+                calls[fingerprint] = _timed(outcome, batch.received_at)
+            elif isinstance(outcome, Skipped):
+                skipped.append(Skipped(name, None if is_otlp else outcome.line, outcome.reason))
+        return True
 
 
 def _timed(call: Call, received_at: datetime) -> Call:

@@ -4,4 +4,6 @@ from inspector.sources import endpoints
 
 urlpatterns = [
     path("v1/calls", endpoints.calls, name="send-calls"),
+    path("v1/traces", endpoints.traces, name="send-traces"),
+    path("v1/logs", endpoints.logs, name="send-logs"),
 ]

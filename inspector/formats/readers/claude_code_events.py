@@ -60,25 +60,35 @@ class Events(Reader):
 
     def read(self, record: Record) -> Iterable[Outcome]:
         for _, event in otlp.items(record.value, "resourceLogs", "scopeLogs", "logRecords"):
-            thread = str([event.get(name) for name in ("session.id", "query_source", "model")])
-            name = as_text(event.get("event.name")).removeprefix("claude_code.")
-            session = as_text(event.get("session.id"))
-            match name:
-                case "api_request_body":
-                    self._requests[as_text(event.get("request_body_id"))] = self._with_file(event)
-                    # Older versions have no id to join on. Then order decides, unless two calls were open at once.
-                    self._unanswered[thread] = {} if thread in self._unanswered else event
-                case "api_response_body":
-                    self._responses[as_text(event.get("request_id"))] = self._with_file(event)
-                case "api_request" | "api_error":
-                    is_turn = name == "api_request" and not agent_of(event.get("query_source"))
-                    before = self._since_last_call.pop(session, []) if is_turn else []
-                    known = {"sent": self._unanswered.pop(thread, {}), "before": before}
-                    self._calls.append((record.source, event | known))
-                case _:
-                    if happened := _happened(name, event):
-                        self._since_last_call.setdefault(session, []).append(happened)
-                    yield None
+            if not self.take(event, record.source):
+                yield None
+
+    def take(self, event: Json, source: Source) -> bool:
+        """Give each event's attributes, in order. Returns whether it is a part of a call."""
+        thread = str([event.get(name) for name in ("session.id", "query_source", "model")])
+        name = as_text(event.get("event.name")).removeprefix("claude_code.")
+        session = as_text(event.get("session.id"))
+        match name:
+            case "api_request_body":
+                self._requests[as_text(event.get("request_body_id"))] = self._with_file(event)
+                # Older versions have no id to join on. Then order decides, unless two calls were open at once.
+                self._unanswered[thread] = {} if thread in self._unanswered else event
+            case "api_response_body":
+                self._responses[as_text(event.get("request_id"))] = self._with_file(event)
+            case "api_request" | "api_error":
+                is_turn = name == "api_request" and not agent_of(event.get("query_source"))
+                before = self._since_last_call.pop(session, []) if is_turn else []
+                known = {"sent": self._unanswered.pop(thread, {}), "before": before}
+                self._calls.append((source, event | known))
+            case _:
+                if happened := _happened(name, event):
+                    self._since_last_call.setdefault(session, []).append(happened)
+                return False
+        return True
+
+    def forget_last_call(self) -> None:
+        """Leave it out of `flush`."""
+        self._calls.pop()
 
     def _with_file(self, event: Json) -> Json:
         """Note the body's file as spoken for now, before the upload comes to it."""

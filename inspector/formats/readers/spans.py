@@ -69,7 +69,7 @@ class Spans(Reader):
         for span, attributes in otlp.items(record.value, "resourceSpans", "scopeSpans", "spans"):
             self._spans += 1
             source = Source(record.source.file, self._spans)
-            outcome = attempt(source, self._call, span, attributes, source)
+            outcome = attempt(source, self.call_of, span, attributes, source)
             if isinstance(outcome, Call):
                 self._keep(outcome)
             else:
@@ -88,8 +88,8 @@ class Spans(Reader):
         calls, self._calls, self._places, self._spans = self._calls, [], {}, 0
         return iter(calls)
 
-    def _call(self, span: Json, attributes: Json, source: Source) -> Call | None:
-        if not _creates_message(span, attributes):
+    def call_of(self, span: Json, attributes: Json, source: Source) -> Call | None:
+        if not is_call(span, attributes):
             return None
         body, lost = _request(attributes)
         if "ai.usage.cachedInputTokens" in attributes and not _tells_writes(attributes):
@@ -117,7 +117,7 @@ class Spans(Reader):
         return self.builder.finish(call)
 
 
-def _creates_message(span: Json, attributes: Json) -> bool:
+def is_call(span: Json, attributes: Json) -> bool:
     """An agent's own span names the model too, and may sum the usage of its calls."""
     return (
         may_be_claude(*(attributes.get(name) for name in _MODEL))

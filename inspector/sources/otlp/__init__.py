@@ -1,0 +1,1 @@
+"""OTLP over HTTP. `wire` speaks the protocol, `exports` picks out what tells of calls, and `joining` makes calls."""
