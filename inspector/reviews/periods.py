@@ -15,6 +15,7 @@ from django.db.models.expressions import RawSQL
 
 from inspector.conversations.ingest.analysing import current_version
 from inspector.conversations.models import IN_TIME_INDEX, NO_TIME, HourSums, SourceRecord, StoredVerdict
+from inspector.conversations.storage.expiring import hours_with_calls
 from inspector.conversations.storage.store import IDS_A_QUERY, Store, batches, verdicts_in
 from inspector.engine.calls.call import Call
 from inspector.engine.calls.request import Ttl
@@ -97,7 +98,7 @@ def _note_new_records(survey: Survey) -> None:
 
 class _Hours:
     def __init__(self, project: Project) -> None:
-        rows = HourSums.objects.filter(project=project).values_list("hour").order_by("hour")
+        rows = hours_with_calls(project).values_list("hour").order_by("hour")
         self._sums = list(rows.annotate(*[Sum(name) for name in _TELLING_SUMS]))
         self._hours = [row[0] for row in self._sums]
         self.calls = sum(row[1] for row in self._sums)

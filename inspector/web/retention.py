@@ -61,8 +61,8 @@ def remove_expired(job: Job) -> None:
         deleted["gateway check"] = expired.checks.delete()[1].get(GatewayCheck._meta.label, 0)
         deleted["daily usage report"] = expired.reported_days()
         expired.usage.delete()
-        # One that follows files stays, or what has just expired would be read again.
-        old = project.uploads.filter(created_at__lt=expired.cutoff, watch_key="", agent="")
+        # One that follows files stays, or what has just expired would be read again. So does that of a source.
+        old = project.uploads.filter(created_at__lt=expired.cutoff, watch_key="", agent="", source=None)
         emptied = old.filter(calls=None, records=None, report_buckets=None)
         emptied.filter(Q(job=None) | Q(job__ended_at__isnull=False)).delete()
     for noun, number in deleted.items():

@@ -20,7 +20,7 @@ from tests.reviews.conftest import baseline, decide
 from tests.support import stand_in as answers
 from tests.support.stored import tables_holding
 
-LOGGED = ("parcel shop", "class 17", "4471", "Leg 0", "Use this to", "09:02:00", "refund", answers.REPLY)
+LOGGED = ("parcel shop", "class 17", "order 4471", "Leg 0", "Use this to", "09:02:00", "refund", answers.REPLY)
 TYPED = "Always greet people in Welsh."
 
 
@@ -137,7 +137,7 @@ def test_an_approved_layout_and_its_baseline_stay(person, client, edited, expire
     page = person.reads(review)
     assert "Why Welsh?" in page
     assert "block changed since" not in page
-    assert not any(map(tables_holding, ("09:02:00", "Use this to refund", "4471")))
+    assert not any(map(tables_holding, ("09:02:00", "Use this to refund", "order 4471")))
 
 
 def test_an_expired_layout_cannot_be_approved_but_can_be_revised(person, client, edited, run_jobs, expire):

@@ -3,12 +3,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from inspector.conversations.models import HourSums
+from inspector.conversations.storage.expiring import hours_with_calls
 from inspector.experiments.drafts import open_draft
 from inspector.jobs.models import Job
 from inspector.jobs.schedule import queue_due
 from tests.conversations.logs import ingest, stored_calls, stored_text
-from tests.engine.bodies import user
-from tests.engine.traffic import turn
+from tests.engine.bodies import MARK, text, user
+from tests.engine.traffic import POLICY, history, turn
+from tests.support.stored import tables_holding
 
 RETENTION = "/p/default/settings/retention/"
 
@@ -95,6 +98,37 @@ def test_a_setting_taken_back_before_the_job_runs_deletes_nothing(client, projec
     run_jobs()
 
     assert len(stored_calls(project)) == 1
+
+
+def hourly(project):
+    return sorted(HourSums.objects.filter(project=project).values_list("hour", "finding", "calls", "cost_nano"))
+
+
+def test_hourly_sums_outlive_their_calls_and_count_a_log_once_however_often_it_comes(project, keep_for):
+    log = [said("ancient", 40), said("old", 35), said("fresh", 0)]
+    ingest(project, log)
+    before = hourly(project)
+
+    keep_for(30)
+    assert (kept(project), hourly(project)) == (["fresh"], before)
+
+    ingest(project, log, "again.jsonl")
+    project.jobs.filter(kind="expire").delete()
+    keep_for(30)
+    assert (kept(project), hourly(project)) == (["fresh"], before)
+    assert [one.calls for one in hours_with_calls(project)] == [1]
+
+
+def test_a_verdict_stops_quoting_a_call_that_has_expired(project, keep_for):
+    def with_system(number, words, age):
+        return turn(history(number), None, system=[text(f"{words} {POLICY}") | MARK], logged={"started": days_ago(age)})
+
+    ingest(project, [with_system(1, "You serve Zebedee.", 32), with_system(2, "You serve anyone.", 29)])
+    assert "StoredVerdict.data" in tables_holding("Zebedee")
+
+    keep_for(30)
+
+    assert (len(kept(project)), tables_holding("Zebedee")) == (1, set())
 
 
 @pytest.mark.parametrize("days", ["0", "-1", "1.5", "soon", "9" * 30])

@@ -125,7 +125,7 @@ class StoredVerdict(SummedByKind):
 
 
 class HourSums(SummedByKind):
-    """Derived: the calls that started in one hour."""
+    """The calls that started in one hour. They outlive retention, so this table can never be made anew."""
 
     hour = models.IntegerField()  # Since 1970. Calls without a time have the hour of `NO_TIME`.
 
@@ -139,6 +139,25 @@ class HourSums(SummedByKind):
 
     def __str__(self) -> str:
         return f"Hour {self.hour}"
+
+
+class ExpiredHour(models.Model):
+    """An application's hour whose calls retention has begun to delete.
+
+    Nothing is left by which to know those calls again. So that a log that is imported twice does not count twice, the
+    hour's sums keep no call that was stored after this.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    hour = models.IntegerField()
+    application = models.BigIntegerField()
+    last_call = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "hour", "application"], name="an_hour_expires_once")]
+
+    def __str__(self) -> str:
+        return f"Hour {self.hour}, expired"
 
 
 class ConversationSums(SummedByKind):

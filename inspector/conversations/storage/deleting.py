@@ -9,6 +9,7 @@ from inspector.conversations.ingest.analysing import analyse
 from inspector.conversations.models import Deletion, FormerCall, SourceRecord, StoredCall, Upload
 from inspector.conversations.storage import blocks, sources
 from inspector.conversations.storage.dependents import settle_successors, withdraw
+from inspector.conversations.storage.expiring import forget_quotes, keep_hourly_sums
 from inspector.conversations.storage.revisions import with_revisions
 from inspector.conversations.storage.store import CALLS_A_QUERY, IDS_A_QUERY, Store, batches
 from inspector.conversations.storage.verdicts import remove_verdicts, save_verdicts
@@ -53,7 +54,7 @@ def _delete_all(lock: WriteLock, doomed: QuerySet[StoredCall], call_ids: list[in
 def expire_calls(
     project: Project, expired: Callable[[], QuerySet[StoredCall]], keep: Callable[[list[int]], None] | None = None
 ) -> int:
-    """For retention: delete calls, and let the verdicts of the rest stand.
+    """For retention: delete calls, and let their hourly sums and the verdicts of the rest stand.
 
     `expired` is asked again for each batch, and `keep` may take what else would go with it.
     """
@@ -63,10 +64,13 @@ def expire_calls(
             call_ids = list(expired().filter(pk__in=batch).values_list("pk", flat=True))
             sources.count_as_deleted(project.calls.filter(pk__in=call_ids))
             settle_successors(Store(project), call_ids)
+            keep_hourly_sums(project, call_ids)
             if keep:
                 keep(call_ids)
             _delete(lock, call_ids, take_back_revisions=False)
             deleted += len(call_ids)
+    with lock.held(), transaction.atomic():
+        forget_quotes(Store(project))
     empty_the_log()
     return deleted
 

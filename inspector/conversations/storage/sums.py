@@ -41,6 +41,11 @@ def count_calls(call_ids: Collection[int], sign: int) -> None:
         _count(table, _kind(own), rows, sign)
 
 
+def count_hours(call_ids: Collection[int], sign: int) -> None:
+    if call_ids:
+        _count(HourSums, _kind("hour"), f"{_VERDICTS} AS part WHERE call_id IN ({listed(call_ids)})", sign)
+
+
 def count_labels(condition: str, sign: int) -> None:
     """Add verdicts to the sums of their labels, for the rows of `CallLabel`, named `noted`, that meet a condition."""
     name = LabelSums._meta.db_table

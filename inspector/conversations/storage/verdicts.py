@@ -41,6 +41,11 @@ def remove_verdicts(store: Store, call_ids: Collection[int]) -> None:
     _replace(store, call_ids, [], {})
 
 
+def reword_verdict(verdict: Verdict) -> None:
+    """For a change to what it quotes, which no column and no sum depends on."""
+    StoredVerdict.objects.filter(pk=verdict.call).update(data=encode_verdict(verdict))
+
+
 def _replace(store: Store, call_ids: Collection[int], new: list[tuple[Any, ...]], calls: Mapping[int, Call]) -> None:
     """What leaves is taken off the sums as it was stored, whatever today's prices and rules would make of it."""
     found = rows.select(StoredVerdict, (*TURN, "labels", "project_id"), "call_id", call_ids)
