@@ -7,7 +7,7 @@ from typing import IO, Literal, cast
 
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Status
+from ninja import Query, Router, Schema, Status
 from ninja.errors import HttpError
 from pydantic import Field
 
@@ -25,6 +25,7 @@ from inspector.conversations.views.lookup import (
 )
 from inspector.engine.jsondata import Json
 from inspector.engine.usage_reports.as_json import summary_json
+from inspector.formats.labels import LabelError, typed_labels
 from inspector.projects.models import Project
 from inspector.usage.storage import summary_of
 
@@ -60,16 +61,25 @@ class CallQuery(Paging):
     finding: str = Field("", pattern=_NO_NUL, description="A finding's key.")
 
 
+class LogQuery(Schema):
+    name: str = "posted log"
+    label: list[str] = Field([], description="KEY=VALUE, for every call. May be repeated, and be a form field.")
+
+
 @router.post(
     "logs", response={202: schemas.Import}, url_name="add-logs", openapi_extra={"requestBody": {"content": _LOG_FILES}}
 )
-def add_logs(request: TokenRequest, name: str = "posted log") -> Status[Json]:
+def add_logs(request: TokenRequest, query: Query[LogQuery]) -> Status[Json]:
     """Import log files of any supported format, plain, gzip or zip, up to 1 GB. A recording token is enough.
 
     Send one file as the body, with its name in the query, or any number as multipart form data.
     """
     try:
-        upload = queue_upload(request.project, list(_files_in(request, name)))
+        in_form = request.POST.getlist("label") if request.content_type == "multipart/form-data" else []
+        labels = typed_labels([*query.label, *in_form])
+        upload = queue_upload(request.project, list(_files_in(request, query.name)), labels=labels)
+    except LabelError as error:
+        raise HttpError(400, str(error)) from None
     except UploadRefused as refusal:
         if str(refusal) == TOO_LARGE:
             raise HttpError(413, TOO_LARGE) from None

@@ -13,7 +13,7 @@ from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.calls.implied_labels import client_labels, user_of
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text
 from inspector.formats.counts import first_of, plain_name
-from inspector.formats.labels import Labels, joined
+from inspector.formats.labels import CALLER_HEADER, LABELS_HEADER, Labels, joined
 from inspector.formats.limits import embedded
 
 # In lower case and without punctuation. Of two spellings in one record, the earlier here wins.
@@ -64,6 +64,7 @@ _METADATA_ATTRIBUTE = re.compile(
     r"(?:ai\.telemetry\.metadata|traceloop\.association\.properties|lang(?:fuse\.trace|smith)\.metadata|metadata)\.(.+)"
 )
 _TAG_ATTRIBUTES = ("tag.tags", "langfuse.trace.tags", "langsmith.span.tags", "ai.telemetry.metadata.tags")
+_GATEWAY_HEADERS = ("x-title", "helicone-user-id", "x-litellm-tags")
 _PROPERTY_HEADER = "helicone-property-"
 
 
@@ -98,8 +99,13 @@ def gateway_labels(headers: Mapping[str, str]) -> Labels:
         for name, value in headers.items()
         if name.startswith(_PROPERTY_HEADER)
     }
-    app, user, tags = map(headers.get, ("x-title", "helicone-user-id", "x-litellm-tags"))
-    return logged_labels({"app": app, "user": user}, properties, tags) if properties or app or user or tags else {}
+    app, user, tags = (headers.get(name, "") for name in _GATEWAY_HEADERS)
+    is_told = properties or app or user or tags
+    return logged_labels({"app": app, "user": user}, properties, tags.split(",")) if is_told else {}
+
+
+def is_label_header(name: str) -> bool:
+    return name in (LABELS_HEADER, CALLER_HEADER, *_GATEWAY_HEADERS) or name.startswith(_PROPERTY_HEADER)
 
 
 def _known(fields: Json) -> Labels:

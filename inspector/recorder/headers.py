@@ -3,10 +3,13 @@
 import re
 from collections.abc import Mapping
 
+from inspector.formats.labels import CALLER_HEADER, LABELS_HEADER
+
 _HOP_BY_HOP = {"connection", "keep-alive", "te", "trailer", "trailers", "transfer-encoding", "upgrade"}
-# These speak of the way to this server, not of the call.
+# These speak of the way to this server, or are meant for it alone.
 _NOT_FOR_UPSTREAM = re.compile(
     r"host|cookie|expect|origin|referer|via|forwarded|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip|proxy-.*"
+    f"|{LABELS_HEADER}|{CALLER_HEADER}"
 )
 # A client would apply these to this server's own host.
 _NOT_FOR_CALLER = re.compile(r"set-cookie|strict-transport-security|alt-svc|clear-site-data|proxy-.*")

@@ -14,6 +14,7 @@ from django.utils import timezone
 from inspector.engine.calls.call import Call, Source
 from inspector.formats import limits
 from inspector.formats.exchange import CallBuilder, Exchange, headers_of
+from inspector.formats.logged_labels import is_label_header
 from inspector.formats.masking import harmless_headers, mask_url
 
 # As from a company's proxy that blocks the API, or a network that wants a sign-in.
@@ -21,7 +22,7 @@ _WEB_PAGE = {"type": "error", "error": {"type": "api_error", "message": "Prefix 
 
 
 class Recording(msgspec.Struct, kw_only=True):
-    """All but the request's body. The caller's key is never in it, and the answer is unmasked until `call`.
+    """All but the request's body. The caller's key is never in it, and the answer and labels are unmasked until `call`.
 
     It is stored while it waits, perhaps through an upgrade: keep the fields' names, and give a new one a default.
     """
@@ -30,6 +31,7 @@ class Recording(msgspec.Struct, kw_only=True):
     url: str
     headers: dict[str, str]
     body_encoding: str
+    label_headers: dict[str, str] = {}
     started: datetime = msgspec.field(default_factory=timezone.now)
     monotonic_start: float = msgspec.field(default_factory=time.monotonic)
     status: int | None = None
@@ -41,8 +43,14 @@ class Recording(msgspec.Struct, kw_only=True):
 
     @classmethod
     def begin(cls, token_id: int, url: str, headers: Mapping[str, str]) -> Self:
-        kept, encoding = harmless_headers(headers_of(headers)), headers.get("content-encoding", "")
-        return cls(token_id=token_id, url=mask_url(url), headers=kept, body_encoding=encoding)
+        sent = headers_of(headers)
+        return cls(
+            token_id=token_id,
+            url=mask_url(url),
+            headers=harmless_headers(sent),
+            body_encoding=sent.get("content-encoding", ""),
+            label_headers={name: _as_typed(value) for name, value in sent.items() if is_label_header(name)},
+        )
 
     def copied(self, answer: httpx2.Response) -> Iterator[bytes]:
         self.status, self.answer_headers = answer.status_code, dict(answer.headers)
@@ -64,7 +72,7 @@ class Recording(msgspec.Struct, kw_only=True):
         """Masked. Raises ValueError if neither body can be read."""
         exchange = Exchange(
             url=self.url,
-            request_headers=self.headers,
+            request_headers=self.headers | self.label_headers,
             request_body=_decoded(body, self.body_encoding),
             status=self.status,
             response_headers=self.answer_headers,
@@ -84,6 +92,14 @@ class Recording(msgspec.Struct, kw_only=True):
 
     def _elapsed_ms(self) -> int:
         return round((time.monotonic() - self.monotonic_start) * 1000)
+
+
+def _as_typed(header: str) -> str:
+    """A server reads every header as Latin-1, but most clients send UTF-8."""
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeError:
+        return header
 
 
 def _decoded(data: bytes, encoding: str) -> bytes:

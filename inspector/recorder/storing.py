@@ -12,6 +12,7 @@ from inspector.conversations.storage.write_lock import WriteLock
 from inspector.engine.calls.call import Call, Source
 from inspector.formats import native
 from inspector.formats.exchange import CallBuilder
+from inspector.formats.labels import header_labels
 from inspector.formats.limits import parse
 from inspector.jobs.locks import project_lock
 from inspector.projects.models import Project
@@ -27,6 +28,7 @@ LOCK_SECONDS = 1.0
 # A wrong secret key is usually put right. After this long it is taken to be lost.
 DAYS_FOR_THE_RIGHT_KEY = 7
 _MOST_SKIPPED_LISTED = 200
+_BAD_LABEL = "The call is stored, but not all of its `X-Prefix-Labels`."
 
 
 def store_waiting(project: Project, report: Report) -> None:
@@ -73,7 +75,9 @@ class _Waiting:
             if packed.startswith(zstandard.FRAME_HEADER):  # Left waiting by 0.1.0, as a line of the native log.
                 return native.call_of(parse(zstandard.decompress(packed)), source, self._builder)
             recording, body = spool.read(packed)
-            return recording.call(body, source, self._builder) if self._was_allowed(recording) else None
+            if self._was_allowed(recording):
+                self._check_labels(row, recording)
+                return recording.call(body, source, self._builder)
         except SealError as error:
             if spool.age_in_days(row.name) < DAYS_FOR_THE_RIGHT_KEY:
                 self.wrong_key = error
@@ -90,6 +94,14 @@ class _Waiting:
         """A server that had lost the database may not have known that the token had ended."""
         ended = Q(replaced_at__lte=recording.started) | Q(revoked_at__lte=recording.started)
         return self.upload.project.tokens.filter(pk=recording.token_id).exclude(ended).exists()
+
+    def _check_labels(self, row: WaitingCall, recording: Recording) -> None:
+        """No call is refused for a bad label. The next ones will have it too, so only the latest is listed."""
+        if problem := header_labels(recording.label_headers)[1]:
+            others = [one for one in self.upload.skipped if not one["reason"].startswith(_BAD_LABEL)]
+            self.upload.skipped_count -= len(self.upload.skipped) - len(others)
+            self.upload.skipped = others
+            self._skip(row, f"{_BAD_LABEL} {problem}")
 
     def _skip(self, row: WaitingCall, reason: str) -> None:
         latest = {"file": SOURCE, "line": row.pk, "reason": reason}

@@ -2,6 +2,7 @@
 
 const form = document.getElementById("upload");
 const bar = form.querySelector("progress");
+const labels = document.getElementById("labels");
 const problem = form.querySelector("[role=alert]");
 
 function refuse(text) {
@@ -16,12 +17,17 @@ function send(files) {
   const body = new FormData();
   body.append("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
   body.append("paths", JSON.stringify(files.map(([path]) => path)));
+  body.append("labels", labels.value);
   for (const [, file] of files) body.append("files", file);
 
   const request = new XMLHttpRequest();
   request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
   request.onload = () => {
-    if (request.status < 400) return location.assign(form.action);
+    if (request.status < 400) {
+      typedText.markSaved(labels, labels.value); // Or they would come back, for the next upload too.
+      return location.assign(form.action);
+    }
+    if (request.status === 400 && request.getResponseHeader("content-type")?.startsWith("text/plain")) return refuse(request.responseText);
     refuse(request.status === 507 ? "The server's disk is full. Make room, then try again." : `The upload was refused (HTTP ${request.status}).`);
   };
   request.onerror = () => refuse("The upload broke off. Check that the server is running, and try again.");
@@ -42,7 +48,10 @@ async function filesIn(entry) {
   return files;
 }
 
-form.addEventListener("change", ({ target }) => send([...target.files].map((file) => [file.webkitRelativePath || file.name, file])));
+form.addEventListener("change", ({ target }) => {
+  send([...target.files].map((file) => [file.webkitRelativePath || file.name, file]));
+  target.value = ""; // So that the same files can be chosen again after a refusal.
+});
 
 document.addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;

@@ -17,6 +17,7 @@ from inspector.engine.figures import counted
 from inspector.engine.jsondata import printable
 from inspector.engine.remember import collecting_rarely
 from inspector.engine.usage_reports.buckets import Bucket
+from inspector.formats.labels import Labels
 from inspector.formats.reading import Event, LogFile, Skipped, read_logs
 from inspector.jobs.lifecycle import enqueue
 from inspector.jobs.models import JobError
@@ -41,7 +42,12 @@ class Incoming(NamedTuple):
 
 
 @transaction.atomic
-def queue_upload(project: Project, files: Sequence[Incoming], origin: Upload.Origin = Upload.Origin.FILES) -> Upload:
+def queue_upload(
+    project: Project,
+    files: Sequence[Incoming],
+    origin: Upload.Origin = Upload.Origin.FILES,
+    labels: Labels | None = None,
+) -> Upload:
     """Keep the files safe and hand them to a worker."""
     if not files:
         raise UploadRefused("Choose a file, or paste a request.")
@@ -50,6 +56,7 @@ def queue_upload(project: Project, files: Sequence[Incoming], origin: Upload.Ori
     upload = Upload.objects.create(
         project=project,
         origin=origin,
+        labels=labels or {},
         name=upload_name([file.name for file in files]),
         pending_files=[[printable(file.name), file.size] for file in files],
         job=enqueue(project, "import"),

@@ -9,8 +9,9 @@ from inspector.conversations.storage import rows
 from inspector.conversations.storage.records import read_record
 from inspector.conversations.storage.store import IDS_A_QUERY, Store, batches
 from inspector.engine.calls.call import Call
-from inspector.engine.jsondata import dumps
+from inspector.engine.jsondata import Json, dumps
 from inspector.formats.identity import LATE_FIELDS, Keys, keys_of, with_late_fields
+from inspector.formats.labels import labelled
 from inspector.formats.matching import Match, Matcher
 from inspector.projects.models import Project
 
@@ -21,6 +22,12 @@ _late_fields = attrgetter(*LATE_FIELDS)
 def file_number(call: Call) -> int:
     """Tells the files of one upload apart, and is the same when an import is run again."""
     return crc32(dumps(call.source.file)) >> 1
+
+
+def _brings_more(repeat: Call, given: Mapping[str, str], record: Json) -> bool:
+    labels = record.get("labels", {})
+    has_all_labels = repeat.labels.keys() <= labels.keys() and given.items() <= labels.items()
+    return not has_all_labels or any(getattr(repeat, name) for name in LATE_FIELDS - record.keys())
 
 
 class KnownCalls:
@@ -62,20 +69,23 @@ class KnownCalls:
         ]
         OtherStart.objects.bulk_create(starts, ignore_conflicts=True)
 
-    def add_late_fields(self, repeats: Iterable[tuple[Match, Call]]) -> None:
-        """Give calls the events or labels that their repeats bring. Only a call that lacks them is read whole."""
+    def add_late_fields(self, repeats: Iterable[tuple[Match, Call]], given: Mapping[str, str]) -> None:
+        """Give calls the events or labels that their repeats bring. Only a call that lacks them is read whole.
+
+        The labels `given` to the upload also replace those of the same name, so that a mistake can be put right.
+        """
         told = [(match.survivor, call) for match, call in repeats if any(_late_fields(call))]
         unread = {match.place: call for match, call in told if not hasattr(match, "call")}
         lacking = [
             pk
             for pk, data in StoredCall.objects.filter(pk__in=list(unread)).values_list("pk", "record")
-            if any(getattr(unread[pk], name) for name in LATE_FIELDS - read_record(data).keys())
+            if _brings_more(unread[pk], given, read_record(data))
         ]
         for pk, call in Store(self._project).calls(lacking):
             self.as_stored[pk] = self.matches[pk].call = call
         for match, call in told:
             if hasattr(match, "call"):
-                match.call = with_late_fields(match.call, call)
+                match.call = labelled(with_late_fields(match.call, call), given)
 
     def _matched(self, column: str, keys: list[bytes]) -> list[tuple[int, bytes]]:
         """Calls of 0.1.0 without a start key have yet to be matched themselves."""

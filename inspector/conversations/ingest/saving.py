@@ -19,6 +19,7 @@ from inspector.conversations.storage.write_lock import WriteLock
 from inspector.conversations.storage.writing import KEY_COLUMNS, add_calls, key_columns, rewrite_calls
 from inspector.engine.calls.call import Call
 from inspector.formats.identity import Fingerprints, keys_of
+from inspector.formats.labels import labelled
 from inspector.formats.matching import Match
 from inspector.formats.rereading import record_key
 
@@ -54,7 +55,7 @@ class CallWriter:
         if self._interruptions != self._lock.interruptions:
             self._parts, self._interruptions = SavedParts(self._project), self._lock.interruptions
             upload.refresh_from_db(fields=_COUNTS)
-        calls = self._timelines.place(calls)
+        calls = [labelled(call, upload.labels) for call in self._timelines.place(calls)]
         records = [
             _Record(call, fingerprint, (upload.pk, file_number(call)))
             for call, fingerprint in zip(calls, fingerprints or map(self._fingerprints.of, calls), strict=True)
@@ -102,7 +103,7 @@ class CallWriter:
             or matcher.add(record.call, keys[record], record.fingerprint, record.log)
             for record, repeat in zip(records, repeats, strict=True)
         ]
-        known.add_late_fields(zip(matches, (record.call for record in records), strict=True))
+        known.add_late_fields(zip(matches, (record.call for record in records), strict=True), self._upload.labels)
         return [match.survivor for match in matches]
 
 

@@ -23,6 +23,7 @@ class Upload(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     watch_key = models.CharField(max_length=32, blank=True, db_default="")  # A digest of the paths that fill it.
     agent = models.CharField(max_length=20, blank=True, db_default="")  # Whose folders fill it: see `agents/`.
+    labels = models.JSONField(default=dict)  # Given by whoever added it, for all of its calls.
     pending_files = models.JSONField(default=list)  # [name, size] of each file in the chunks.
     added = models.PositiveIntegerField(default=0)
     merged = models.PositiveIntegerField(default=0)  # Calls already known from another log.
@@ -40,6 +41,11 @@ class Upload(models.Model):
     @property
     def calls_read(self) -> int:
         return self.added + self.merged + self.repeated
+
+    @property
+    def label_pairs(self) -> list[tuple[str, str]]:
+        """A template would take a label named `items` for the method."""
+        return sorted(self.labels.items())
 
     @property
     def is_being_deleted(self) -> bool:

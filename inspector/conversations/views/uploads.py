@@ -20,6 +20,7 @@ from inspector.conversations.ingest.importing import TOO_LARGE, Incoming, Upload
 from inspector.conversations.models import Deletion, Upload
 from inspector.engine.calls.call import Call
 from inspector.engine.usage_reports.buckets import Bucket
+from inspector.formats.labels import listed_labels
 from inspector.formats.masking import mask_label
 from inspector.formats.reading import LogFile, Skipped, read_logs
 from inspector.jobs.models import Job, worker_alive
@@ -38,10 +39,15 @@ class UploadForm(forms.Form):
 def add_logs(request: HttpRequest, project: Project) -> HttpResponse:
     if request.method != "POST":
         return _page(request, project)
-    if (pasted := request.POST.get("text", "").strip()) and (problem := _why_unreadable(pasted)):
-        return _page(request, project, status=400, pasted=mask_label(pasted), paste_problem=problem)
+    pasted, typed = request.POST.get("text", "").strip(), request.POST.get("labels", "")
+    labels, label_problem = listed_labels(typed)
+    if label_problem and "paths" in request.POST:
+        return HttpResponse(label_problem, content_type="text/plain; charset=utf-8", status=400)
+    if (paste_problem := pasted and _why_unreadable(pasted)) or label_problem:
+        problems = {"paste_problem": paste_problem, "label_problem": label_problem}
+        return _page(request, project, 400, pasted=mask_label(pasted), labels=mask_label(typed), **problems)
     try:
-        queue_upload(project, _incoming(request))
+        queue_upload(project, _incoming(request), labels=labels)
     except UploadRefused as refusal:
         messages.error(request, str(refusal))
     # The page's own script sends files, and would swallow the message by following a redirect.

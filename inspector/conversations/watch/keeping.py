@@ -17,6 +17,7 @@ from inspector.conversations.storage.writing import rewrite_calls
 from inspector.conversations.watch.changes import Change
 from inspector.engine.calls.call import Call
 from inspector.formats.identity import merged
+from inspector.formats.labels import labelled
 
 _FATES = {"added": "new", "merged": "merged with another log", "repeated": "imported before"}
 
@@ -64,7 +65,7 @@ class Keeper:
         call = change.call
         if _is_in_another_log(record):
             call = merged(call, Store(self.upload.project).call(record.call_id))
-        rewrite_calls(self._lock, {record.call_id: call})
+        rewrite_calls(self._lock, {record.call_id: labelled(call, self.upload.labels)})
         told = dict(zip(sources.TEXT_COLUMNS, sources.text_in(change.call), strict=True))
         SourceRecord.objects.filter(pk=record.pk).update(fingerprint=change.fingerprint, **told)
         self._counts["updated"] += 1

@@ -16,6 +16,7 @@ from inspector.conversations.watch.files import look
 from inspector.conversations.watch.watcher import Watcher
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import digest
+from inspector.formats.labels import Labels
 from inspector.formats.reading import Skipped
 from inspector.jobs.locks import Busy, exclusive
 from inspector.projects.models import Project
@@ -39,11 +40,15 @@ def watcher_of(upload: Upload, paths: Sequence[str], warn: Callable[[Skipped], N
     return Watcher(upload, partial(look, paths, upload.created_at.timestamp()), warn)
 
 
-def watch(project: Project, paths: Sequence[str], say: Callable[[str], None], warn: Callable[[Skipped], None]) -> None:
-    """Ctrl-C or SIGTERM ends it after one last look, and a second one at once."""
+def watch(
+    project: Project, paths: Sequence[str], labels: Labels, say: Callable[[str], None], warn: Callable[[Skipped], None]
+) -> None:
+    """Ctrl-C or SIGTERM ends it after one last look, and a second one at once. `labels` go to calls from now on."""
     upload = upload_for(project, paths)
     try:
         with exclusive(f"watch-{upload.pk}", timeout=0):
+            upload.labels = labels
+            upload.save(update_fields=["labels"])
             _run(watcher_of(upload, paths, warn), say)
     except Busy:
         raise WatchEnded("another process is watching these paths for this project.") from None
