@@ -7,7 +7,7 @@ from typing import Literal
 from inspector.jobs.models import Job
 from inspector.projects.models import Project
 
-Queue = Literal["imports", "live", "recorder"]
+Queue = Literal["imports", "live", "recorder", "alerts"]
 JobFunction = Callable[[Job], None]
 Due = Callable[[], Iterable[Project]]
 
@@ -21,6 +21,7 @@ class Handler:
     due: Due | None = None
     turn: str = ""
     resumes: bool = False
+    notifies: bool = False
 
 
 HANDLERS: dict[str, Handler] = {}
@@ -41,6 +42,7 @@ def handler(
     due: Due | None = None,
     turn: str = "",
     resumes: bool = False,
+    notifies: bool = False,
 ) -> Callable[[JobFunction], JobFunction]:
     """Register the function that runs jobs of this kind.
 
@@ -49,10 +51,11 @@ def handler(
     `due` gives the projects that need such a job although nobody asked. Workers call it once a lease: keep it cheap.
     A project's jobs with the same `turn` run one at a time. The others wait in the table, without a thread.
     One that `resumes` where it was stopped, at little cost, also lets other projects' long jobs go first.
+    One that `notifies` people is cancelled when a backup is restored, since they have probably been told by then.
     """
 
     def register(run: JobFunction) -> JobFunction:
-        HANDLERS[kind] = Handler(run, queue, repeatable, on_end, due, turn, resumes)
+        HANDLERS[kind] = Handler(run, queue, repeatable, on_end, due, turn, resumes, notifies)
         return run
 
     return register

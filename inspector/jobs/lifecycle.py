@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from inspector.jobs.broker import send
 from inspector.jobs.disk import disk_is_full
 from inspector.jobs.handlers import HANDLERS, LONG_IMPORTS
-from inspector.jobs.models import Job, JobError, JobStopped, lease
+from inspector.jobs.models import ITS_TIME_HAS_COME, Job, JobError, JobStopped, TryLater, lease
 from inspector.jobs.sharing import GivesWay, put_back, sharing_thread
 from inspector.projects.models import Project
 from inspector.projects.sealing import SealError
@@ -49,7 +49,8 @@ def running_here() -> list[Job]:
 def run(job_id: int, queue: str | None = None) -> None:
     """Run a job if it is still queued. A second delivery of its message does nothing.
 
-    A worker names the queue that the message came by. Without one the thread is the job's own, and is not given back.
+    A worker names the queue that the message came by. Without one the thread is the job's own, and is not given back,
+    and a job that asked to be tried later runs now.
     """
     with _claimed(job_id, queue) as job:
         if job is None:
@@ -61,6 +62,10 @@ def run(job_id: int, queue: str | None = None) -> None:
                 HANDLERS[job.kind].run(job)
         except GivesWay as pause:
             put_back(job, pause.waits_for)
+        except TryLater as rest:
+            job.unchanged().update(
+                state=Job.State.QUEUED, not_before=Now() + rest.delay, sent_at=None, lease_until=None, crashes=0
+            )
         except JobStopped:
             abandon(job)
         except (JobError, SealError) as error:
@@ -123,7 +128,7 @@ def _claimed(job_id: int, queue: str | None) -> Iterator[Job | None]:
     # A kind that this version doesn't know is left for a worker that does.
     queued = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, kind__in=HANDLERS)
     if queue:
-        queued = queued.filter(is_long=queue == LONG_IMPORTS)
+        queued = queued.filter(ITS_TIME_HAS_COME, is_long=queue == LONG_IMPORTS)
     if not queued.update(
         state=Job.State.RUNNING, attempt=F("attempt") + 1, started_at=Now(), lease_until=Now() + lease(), waits_for=""
     ):

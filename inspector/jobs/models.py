@@ -10,6 +10,7 @@ from inspector.projects.models import Project
 from inspector.projects.text import storable
 
 REPORT_EVERY_SECONDS = 0.25
+ITS_TIME_HAS_COME = models.Q(not_before=None) | models.Q(not_before__lte=Now())
 
 
 class JobError(Exception):
@@ -18,6 +19,13 @@ class JobError(Exception):
 
 class JobStopped(BaseException):
     """The job was cancelled or taken from this worker. Like KeyboardInterrupt, it passes `except Exception`."""
+
+
+class TryLater(Exception):
+    """Start the job again after a delay, during which it holds no thread."""
+
+    def __init__(self, delay: timedelta) -> None:
+        self.delay = delay
 
 
 def lease() -> timedelta:
@@ -46,6 +54,7 @@ class Job(models.Model):
     crashes = models.PositiveIntegerField(default=0)
     is_long = models.BooleanField(default=False)
     waits_for = models.CharField(max_length=60, blank=True)  # The lock for which it gave its thread back.
+    not_before = models.DateTimeField(null=True)  # See `TryLater`.
     lease_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(null=True)

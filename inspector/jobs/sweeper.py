@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from inspector.jobs.broker import send
 from inspector.jobs.handlers import HANDLERS
 from inspector.jobs.lifecycle import abandon, running_here
-from inspector.jobs.models import Heartbeat, Job, lease
+from inspector.jobs.models import ITS_TIME_HAS_COME, Heartbeat, Job, lease
 
 
 def beat(worker: str, queues: Iterable[str]) -> None:
@@ -28,7 +28,7 @@ def recover_lapsed() -> None:
 
 def resend_queued() -> None:
     """Send what was never sent, and what has waited so long that its message may be lost."""
-    overdue = Q(sent_at=None) | Q(sent_at__lt=Now() - lease())
+    overdue = (Q(sent_at=None) | Q(sent_at__lt=Now() - lease())) & ITS_TIME_HAS_COME
     for job in Job.objects.filter(overdue, state=Job.State.QUEUED, waits_for="", kind__in=HANDLERS).order_by("pk"):
         if not send(job):
             break

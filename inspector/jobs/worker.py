@@ -16,8 +16,8 @@ from inspector.jobs.models import Heartbeat, lease
 
 logger = logging.getLogger(__name__)
 
-# Each queue has threads of its own, so that imports never hold up a resend or recorded calls.
-THREADS = {"imports": 2, "live": 4, "recorder": 2}
+# Each queue has threads of its own: imports never hold up a resend or recorded calls, nor a slow webhook an import.
+THREADS = {"imports": 2, "live": 4, "recorder": 2, "alerts": 4}
 LONG_THREADS = 2  # Beside those of `imports`.
 WAKE_SECONDS = 0.25
 GRACE_SECONDS = 5

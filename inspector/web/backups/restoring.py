@@ -37,6 +37,7 @@ def restore(backup: Backup, *, key_lost: bool = False) -> None:
             for table in backup.tables():
                 _fill(models, table)
             _interrupt_paid_jobs(apps)
+            _cancel_notifications(apps)
         startup.migrate_database()
 
 
@@ -107,3 +108,8 @@ def _interrupt_paid_jobs(apps: Apps) -> None:
     paid = [kind for kind, handler in HANDLERS.items() if not handler.repeatable]
     waiting = apps.get_model("jobs", "Job")._base_manager.filter(kind__in=paid, state="queued")
     waiting.update(state="running", lease_until=Now())
+
+
+def _cancel_notifications(apps: Apps) -> None:
+    kinds = [kind for kind, handler in HANDLERS.items() if handler.notifies]
+    apps.get_model("jobs", "Job")._base_manager.filter(kind__in=kinds, ended_at=None).update(cancel_requested=True)

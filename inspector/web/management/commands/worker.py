@@ -18,7 +18,7 @@ class Command(BaseCommand):
         if not settings.REDIS_URL:
             raise CommandError("a separate worker needs REDIS_URL. Without it, `serve` runs the jobs itself.")
         queues = set(queue or THREADS)
-        if "imports" in queues:  # Whoever stores logs stores recorded calls too, in threads of their own.
-            queues.add("recorder")
+        if "imports" in queues:  # Whoever stores logs stores recorded calls and sends alerts too, in other threads.
+            queues |= {"recorder", "alerts"}
         worker = Worker(queues).start()
         run_until_stopped(worker, f"The worker is running: {', '.join(worker.queues)}")
