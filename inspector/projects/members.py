@@ -5,6 +5,7 @@ from itertools import count
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -13,6 +14,8 @@ from inspector.projects.activity import ActivityKind, name_of, record_activity
 from inspector.projects.models import Link, Membership, Project, ProjectToken, Role, Scope
 
 _RANKS: dict[str | None, int] = {None: 0, Role.REVIEWER: 1, Role.EDITOR: 2, Role.OWNER: 3}
+
+owner_stepped_down = Signal()  # With `project`, `user` and `actor`, for what other apps let only an owner set up.
 
 
 class LastOwnerError(Exception):
@@ -71,7 +74,7 @@ def tokens_ending(project: Project, user: User, role: str | None) -> list[Projec
     if _RANKS[role] < _RANKS[Role.EDITOR] <= _RANKS[before]:
         lost |= Q(scope=Scope.RECORD)
     if _RANKS[role] < _RANKS[Role.OWNER] <= _RANKS[before]:
-        lost |= Q(scope=Scope.API, made_by__in=[name_of(user), ""])
+        lost |= Q(scope__in=[Scope.API, Scope.METRICS], made_by__in=[name_of(user), ""])
     return list(tokens.in_force(project).filter(lost))
 
 
@@ -91,6 +94,8 @@ def _role_of(project: Project, user: User) -> str | None:
 def _step_down(project: Project, user: User, role: str | None, actor: User | None) -> None:
     Project.objects.select_for_update().get(pk=project.pk)  # Or two owners could step down at once.
     check_owner_remains(project, user, role)
+    if role != Role.OWNER and _role_of(project, user) == Role.OWNER:
+        owner_stepped_down.send(Membership, project=project, user=user, actor=actor)
     for link in links_ending(project, user, role):
         link.delete()
     for token in tokens_ending(project, user, role):

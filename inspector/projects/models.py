@@ -109,6 +109,7 @@ class Link(models.Model):
 class Scope(models.TextChoices):
     RECORD = "record", "Add calls"
     API = "api", "Add calls and read"
+    METRICS = "metrics", "Read metrics"
 
 
 class ProjectToken(models.Model):

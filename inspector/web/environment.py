@@ -1,6 +1,7 @@
 """Read and check the environment variables that configure the server. Nothing here imports Django or writes."""
 
 import os
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -48,3 +49,10 @@ def positive_integer(variable: str, default: int) -> int:
 
 def words(variable: str) -> list[str]:
     return os.environ.get(variable, "").split()
+
+
+def networks(variable: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(word, strict=False) for word in os.environ.get(variable, "").replace(",", " ").split()]
+    except ValueError:
+        raise SettingError(f"{variable} must be addresses or networks, such as 127.0.0.1 10.0.0.0/8.") from None

@@ -10,6 +10,7 @@ import dj_database_url
 from csp.constants import NONCE, NONE, SELF
 
 from inspector.web import environment
+from inspector.web.mail_settings import mail_server
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside the package. A checkout has them beside it.
@@ -40,6 +41,7 @@ INSTALLED_APPS = [
     "inspector.sources",
     "inspector.experiments",
     "inspector.reviews",
+    "inspector.alerts",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -130,6 +132,15 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 50_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = DATA_UPLOAD_MAX_NUMBER_FILES + 100
 FILE_UPLOAD_HANDLERS = ["inspector.web.uploads.SharedSpoolHandler"]
 MEDIA_ROOT = DATA_DIR / "uploads"
+
+# Alerts. Without a host no mail is sent.
+
+ALERT_NETWORKS = environment.networks("INSPECTOR_ALERT_NETWORKS")
+_MAIL = mail_server()
+EMAIL_HOST, EMAIL_PORT, EMAIL_TIMEOUT = _MAIL.host, _MAIL.port, 10
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _MAIL.user, _MAIL.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = _MAIL.scheme == "smtp+starttls", _MAIL.scheme == "smtps"
+DEFAULT_FROM_EMAIL = _MAIL.sender
 
 # Security
 

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("inspector.recorder.urls")),
     path("", include("inspector.sources.urls")),
     path("", include("inspector.experiments.urls")),
+    path("", include("inspector.alerts.urls")),
     path("", include("inspector.api.urls")),
     path("p/<slug:project>/", include("inspector.conversations.urls")),
     path("p/<slug:project>/", include("inspector.reviews.urls")),

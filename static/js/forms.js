@@ -13,7 +13,7 @@
   const KEYS = new RegExp(
     [
       /-----BEGIN [A-Z ]*PRIVATE KEY[^]*?(?:-----END [A-Z ]*-----|$)/,
-      /\b(?:sk-|[sr]k_(?:live|test)_|pi_(?:api|record)_|whsec_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|ASIA|AIza)[\w-]{12,}/,
+      /\b(?:sk-|[sr]k_(?:live|test)_|pi_(?:api|record|metrics)_|whsec_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|ASIA|AIza)[\w-]{12,}/,
       /(?<=\b(?:Bearer|Basic) )(?=[a-z]{0,40}[\dA-Z])[\w.~+/=-]{16,}/,
       /(?<=:\/\/[^\s:/]{1,100}:)[^\s"'@]{1,200}(?=@)/,
     ].map(({ source }) => source).join("|"),

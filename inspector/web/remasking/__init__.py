@@ -28,7 +28,7 @@ from inspector.reviews.rows import rows_of
 from inspector.web.remasking.values import Masker
 
 # Each text or binary column of each of their tables.
-_APPS = ("usage", "gateway", "recorder", "experiments", "reviews", "jobs")
+_APPS = ("usage", "gateway", "recorder", "experiments", "reviews", "alerts", "jobs")
 _MASKED_APART = (Experiment, Copy, Variant, Run, Attempt, Revision, LayoutVersion)
 _WITHOUT_TEXT = (SurveyPeriod, VersionPart)
 _JOBS_THAT_HOLD_LOGS = ("import", "gateway-check", "record")
