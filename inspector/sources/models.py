@@ -33,6 +33,10 @@ class Source(models.Model):
     def kind(self) -> str:
         return _KINDS.get(self.upload.origin, "Watch")
 
+    @property
+    def is_sent(self) -> bool:
+        return self.upload.origin in (Upload.Origin.CAPTURE, Upload.Origin.OTLP)
+
 
 class Batch(models.Model):
     """What one request brought from one source. Once it is stored the row stays a while, empty, to know a retry by."""

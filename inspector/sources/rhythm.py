@@ -4,9 +4,11 @@ Time is cut into slots of ten minutes. No rule knows of nights: a source that ne
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from statistics import median
 
 SLOT = timedelta(minutes=10)
 KEPT_SLOTS = timedelta(weeks=5) // SLOT
@@ -26,7 +28,7 @@ def slot_of(time: datetime) -> int:
 
 def is_silent(active: Collection[int], now: datetime) -> bool:
     """`active` are the slots in which it had calls."""
-    hours = {slot // _SLOTS_AN_HOUR for slot in active}
+    hours = Counter(slot // _SLOTS_AN_HOUR for slot in active)
     if len(hours) < _FEWEST_ACTIVE_HOURS:
         return False
     return _outlasts_its_pauses(sorted(active), slot_of(now)) or _misses_its_hours(hours, slot_of(now))
@@ -39,13 +41,16 @@ def _outlasts_its_pauses(slots: list[int], now: int) -> bool:
     return SLOT * (now - slots[-1]) > max(2 * longest * SLOT, _SHORTEST_SILENCE if has_seen_a_week else _LONG_WEEKEND)
 
 
-def _misses_its_hours(hours: set[int], now: int) -> bool:
+def _misses_its_hours(hours: Counter[int], now: int) -> bool:
+    """`hours` counts the active slots of each. One with a stray call at night does not become a usual one."""
     first, last = min(hours), max(hours)
+    enough = median(hours[hour] for hour in hours.elements()) / 2
+    busy = {hour for hour, slots in hours.items() if slots >= enough}
     over = range(last + 1, min(now // _SLOTS_AN_HOUR, last + KEPT_SLOTS // _SLOTS_AN_HOUR))
-    missed = sum(_is_usual(hour, hours, first, last) for hour in over)
+    missed = sum(_is_usual(hour, busy, first, last) for hour in over)
     if missed < _FEWEST_MISSED_HOURS:
         return False
-    kept = [hour in hours for hour in range(first, last + 1) if _is_usual(hour, hours, first, hour - 1)]
+    kept = [hour in hours for hour in range(first, last + 1) if _is_usual(hour, busy, first, hour - 1)]
     chance_of_a_miss = (kept.count(False) + 1) / (len(kept) + 2)
     return missed >= math.log(_CHANCE, chance_of_a_miss)
 
@@ -54,7 +59,9 @@ def _is_usual(hour: int, hours: set[int], first: int, last: int) -> bool:
     """Whether it had calls at this hour in most weeks from `first` to `last` or, in its first week, on most days."""
     if same_in_weeks := _earlier(hour, _WEEK, first, last):
         return _mostly(one in hours for one in same_in_weeks)
-    return not _is_weekend(hour) and _mostly(one in hours for one in _earlier(hour, _DAY, first, last))
+    if _may_be_weekend(hour) and not all(one in hours for one in range(last - _DAY, last)):
+        return False  # It rests at times, and has yet to show whether it does on this day.
+    return _mostly(one in hours for one in _earlier(hour, _DAY, first, last))
 
 
 def _earlier(hour: int, step: int, first: int, last: int) -> list[int]:
@@ -65,7 +72,6 @@ def _mostly(answers: Iterable[bool]) -> bool:
     return sum(1 if answer else -1 for answer in answers) > 0
 
 
-def _is_weekend(hour: int) -> bool:
-    """In any time zone."""
-    time = datetime.fromtimestamp(hour * 3600, UTC)
-    return any((time + timedelta(hours=offset)).weekday() >= 5 for offset in (-8, 12))
+def _may_be_weekend(hour: int) -> bool:
+    """From Friday, which is one in some countries, until Sunday ends in California."""
+    return any(datetime.fromtimestamp((hour - offset) * 3600, UTC).weekday() >= 4 for offset in (0, 8))

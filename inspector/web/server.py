@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
-from waitress.buffers import OverflowableBuffer
+from waitress.buffers import FileBasedBuffer, OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
@@ -16,6 +16,7 @@ from waitress.utilities import Error
 
 from inspector.jobs.disk import disk_is_full
 from inspector.projects.network import KEEP_ALIVE
+from inspector.web.encrypted_file import EncryptedFile
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,10 @@ class _Body(OverflowableBuffer):
             with suppress(OSError):  # Closing tries the write again.
                 self.close()
             self.buf = None
+
+    def _set_large_buffer(self) -> None:
+        file: Any = EncryptedFile()
+        self.buf, self.overflowed = FileBasedBuffer(file, self.buf), True
 
 
 class _Parser(HTTPRequestParser):

@@ -55,6 +55,7 @@ def test_many_calls_make_one_job_and_one_upload(send, stored, project):
         assert project.jobs.count() == 1
         stored()
     assert [(upload.origin, upload.added) for upload in project.uploads.all()] == [("recorder", 10)]
+    assert project.sources.get().last_call == project.calls.latest("started").started
     assert (project.waiting_calls.count(), spool.files()) == (0, [])
 
 

@@ -125,7 +125,7 @@ def _imports(request: HttpRequest, project: Project) -> dict[str, Any]:
     active = (Job.State.QUEUED, Job.State.RUNNING)
     deleting = Exists(Deletion.objects.filter(upload=OuterRef("pk"), job__state__in=active))
     uploads: QuerySet[Upload] = project.uploads.select_related("job").defer("pending_files").annotate(deleting=deleting)
-    page = Paginator(uploads.order_by("-pk"), _UPLOADS_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(uploads.filter(source=None).order_by("-pk"), _UPLOADS_A_PAGE).get_page(request.GET.get("page"))
     busy = project.jobs.filter(state__in=active, kind__in=("import", "delete")).exists()
     return {
         "page": page,
