@@ -92,7 +92,7 @@ class _Hasher:
             if in_prompt and name not in known.CHOICES and not all(isinstance(item, dict) for item in value):
                 return self._data(value, _PROSE)
             return [self._protocol(name, item, in_prompt=in_prompt) for item in value]
-        is_setting = isinstance(value, int | float) and not in_prompt and name not in ("user_id", "stop_sequences")
+        is_setting = isinstance(value, int | float) and name in known.NUMBERS and not in_prompt
         return value if is_setting or isinstance(value, bool | None) else self._data(value, _PROSE)
 
     def _field(self, holder: Json, name: str, *, in_prompt: bool) -> tuple[str, Any]:

@@ -19,28 +19,32 @@ SCHEMAS = _words("input_schema schema")
 # Fields in which even the keys and numbers are the user's.
 DATA = _words("input input_examples")
 PROMPT = _words("system messages content")
-FIELDS = (CHOICES | NAMES | OPAQUE | SCHEMAS | DATA | PROMPT) | _words("""
-    model max_tokens tools tool_choice thinking output_config output_format cache_control stream stop_sequences
-    temperature top_p top_k container mcp_servers metadata user_id context_management compaction diagnostics fallbacks
-    fallback_credit_token billing_policy resumption server_timeout_minutes thread anthropic_version anthropic_beta betas
-    budget_tokens block_binding disable_parallel_tool_use format task_budget total remaining skills skill_id version
-    edits trigger value clear_at_least clear_tool_inputs exclude_tools instructions pause_after_compaction token
-    previous_message_id url authorization_token tool_configuration allowed_tools enabled
+# Settings and counts, whose numbers stay.
+NUMBERS = _words("""
+    max_tokens temperature top_p top_k budget_tokens server_timeout_minutes total remaining value max_uses
+    max_content_tokens max_characters display_width_px display_height_px display_number input_tokens output_tokens
+    cache_creation_input_tokens cache_read_input_tokens ephemeral_5m_input_tokens ephemeral_1h_input_tokens
+    web_search_requests web_fetch_requests thinking_tokens cache_missed_input_tokens cleared_input_tokens
+    cleared_thinking_turns cleared_tool_uses
+""")
+# By paragraph: the other fields of a request, a tool, a block and a response.
+FIELDS = (CHOICES | NAMES | OPAQUE | SCHEMAS | DATA | PROMPT | NUMBERS) | _words("""
+    model tools tool_choice thinking output_config output_format cache_control stream stop_sequences container
+    mcp_servers metadata context_management compaction diagnostics fallbacks fallback_credit_token billing_policy
+    resumption thread anthropic_version anthropic_beta betas block_binding disable_parallel_tool_use format task_budget
+    skills skill_id version edits trigger clear_at_least clear_tool_inputs exclude_tools instructions
+    pause_after_compaction token previous_message_id url authorization_token tool_configuration allowed_tools enabled
 
-    description strict defer_loading eager_input_streaming configs default_config max_uses allowed_domains
-    blocked_domains user_location city region country timezone max_content_tokens max_characters display_width_px
-    display_height_px display_number enable_zoom caching use_cache
+    description strict defer_loading eager_input_streaming configs default_config allowed_domains blocked_domains
+    user_location city region country timezone enable_zoom caching use_cache
 
     text id tool_use_id is_error caller tool_id source file_id title context citations cited_text document_index
     document_title start_char_index end_char_index start_page_number end_page_number start_block_index end_block_index
     search_result_index page_age retrieved_at stdout stderr return_code tool definition tool_changes tool_references
     error_message from to
 
-    usage input_tokens output_tokens cache_creation_input_tokens cache_read_input_tokens cache_creation
-    ephemeral_5m_input_tokens ephemeral_1h_input_tokens server_tool_use web_search_requests web_fetch_requests
-    output_tokens_details thinking_tokens iterations stop_sequence stop_details explanation cache_miss_reason
-    cache_missed_input_tokens applied_edits cleared_input_tokens cleared_thinking_turns cleared_tool_uses expires_at
-    error message details request_id
+    usage cache_creation server_tool_use output_tokens_details iterations stop_sequence stop_details explanation
+    cache_miss_reason applied_edits expires_at error message details request_id
 """)
 
 WORDS = _words("""

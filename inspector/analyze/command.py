@@ -12,6 +12,7 @@ from inspector.analyze.spelling import escaped
 from inspector.analyze.text import text_report, wrapped
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import NO_PROMPTS
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import Json
 from inspector.engine.policies.options import PolicyOption, policy_options
@@ -93,6 +94,9 @@ def main(argv: list[str]) -> int:
         return 2
     if not log.calls and (options.fix or options.best_layout):
         print("prefix-inspector: a usage report holds no requests to fix. Add a log of calls.", file=sys.stderr)
+        return 2
+    if options.write_fixed and any(call.hashed_with for call in log.calls):
+        print(f"prefix-inspector: cannot write a fixed log. {NO_PROMPTS} --fix alone still works.", file=sys.stderr)
         return 2
     analysis = Analysis(log.calls)
     analysis.quotes_prompts = not options.markdown  # A comment on a pull request may be public.

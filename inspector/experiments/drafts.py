@@ -13,6 +13,7 @@ from inspector.conversations.storage.remaining import fullest_call, references_o
 from inspector.conversations.storage.store import Store
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import NO_PROMPTS
 from inspector.engine.calls.readable import one_line, title_of
 from inspector.engine.calls.request import Request
 from inspector.engine.edits import Edit, EditError
@@ -39,6 +40,8 @@ def open_draft(project: Project, call_id: int, author: str) -> Experiment:
     verdict = store.verdict(call_id)
     if (call := _whole(store, verdict)) is None:
         raise EditError("The log does not hold this call's whole request, so there is nothing to edit.")
+    if call.hashed_with:
+        raise EditError(f"This call cannot be edited. {NO_PROMPTS}")
     before = _whole(store, reference) if (reference := next(references_of(store, verdict), None)) else None
     ids = [reference.call if reference and before else call_id, call_id]
     untouched = project.experiments.filter(kind=Experiment.Kind.DRAFT, author=author, variants__version=1)

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.text import Truncator
 
+from inspector.engine.calls.hashed import has_digests
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import pretty
 from inspector.engine.layouts.pasted import as_request
@@ -87,8 +88,11 @@ class ProposalForm(forms.Form):
 
     def __init__(self, project: Project, data: Any, start: PromptLayout | None, **initial: Any) -> None:
         """`start` fills the request in, to be edited there."""
-        initial["pasted"] = mask_label(pretty(as_request(start))) if start else ""
+        request = mask_label(pretty(as_request(start))) if start else ""
+        initial["pasted"] = "" if has_digests(request) else request
         super().__init__(data, label_suffix="", initial=initial)
+        if request and not initial["pasted"]:
+            self.fields["pasted"].help_text = "Text not kept, so there is none to edit. Choose a logged version."
         self.project = project
         versions: QuerySet[LayoutVersion] = project.layout_versions.defer("stored_layout", "stored_savings")
         for name in ("before", "after"):

@@ -12,11 +12,12 @@ from django.db.models import Exists, OuterRef, Sum
 from inspector.conversations.models import HourSums, SourceRecord, StoredVerdict, Upload
 from inspector.conversations.storage.store import IDS_A_QUERY, Store, batches
 from inspector.engine.calls.call import Call
-from inspector.engine.calls.readable import one_line
+from inspector.engine.calls.hashed import has_digests
+from inspector.engine.calls.readable import HASHED_TITLE, one_line
 from inspector.engine.jsondata import printable
 from inspector.engine.layouts.passages import passages_of, shape_of
 from inspector.engine.layouts.period import Details, blocks_by_id
-from inspector.engine.layouts.prompt import PromptLayout, has_layout, layout_of
+from inspector.engine.layouts.prompt import PromptLayout, has_layout, layout_of, text_of
 from inspector.engine.layouts.survey import Versions, kinds_in
 from inspector.engine.verdict import Verdict
 from inspector.jobs.lifecycle import enqueue
@@ -162,6 +163,8 @@ class _Layouts:
 
 def _title(layout: PromptLayout) -> str:
     """How its longest system block begins, without what varies."""
+    if any(has_digests(item.name or text_of(item.block)) for item in layout.items):
+        return HASHED_TITLE
     system = [item for item in layout.cached if item.section == "system"]
     if not system:
         return one_line(", ".join(item.name for item in layout.items), 120) or "No tools and no system prompt"

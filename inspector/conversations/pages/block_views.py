@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import NOT_KEPT, has_digests, is_hashed, without_hashed
 from inspector.engine.calls.readable import one_line, words_of
 from inspector.engine.jsondata import Json, as_dict, as_list, as_text, dumps, pretty, printable
 from inspector.engine.tokens.media import is_placeholder
@@ -38,6 +39,8 @@ def preview(block: Block, role: str = "", *, is_tool: bool = False) -> Preview:
     if is_tool:
         return Preview("", one_line(block.name or kind, 120))
     if kind.endswith("tool_use"):
+        if has_digests(block.name):
+            return Preview(_words(kind), NOT_KEPT)
         arguments = ", ".join(f"{name}: {_spelled(item)[:80]}" for name, item in as_dict(value.get("input")).items())
         return Preview(one_line(role, 20), one_line(f"{block.name}({arguments})", 120))
     if kind in ("tool_addition", "tool_removal"):
@@ -60,7 +63,7 @@ def embedded_file(block: Block, number: int) -> tuple[str, bytes] | None:
 
 def _base64_sources(value: Json) -> Iterator[Json]:
     source = as_dict(value.get("source"))
-    if source.get("type") == "base64":
+    if source.get("type") == "base64" and not is_hashed(as_text(source.get("data"))):
         yield source
     for inner in [*as_list(source.get("content")), *as_list(value.get("content"))]:
         yield from _base64_sources(as_dict(inner))
@@ -83,6 +86,8 @@ class BlockViewer:
             )
         if kind in ("thinking", "redacted_thinking"):
             return BlockView("thinking", "Thinking", self._text(value.get("thinking")) or "Sent as a signature only.")
+        if kind.endswith("tool_use") and has_digests(as_text(value.get("name"))):
+            return BlockView("tool_use", "Calls a tool", NOT_KEPT)
         if kind.endswith("tool_use"):
             facts = [
                 (printable(name), self._text(_spelled(item))) for name, item in as_dict(value.get("input")).items()
@@ -114,7 +119,7 @@ class BlockViewer:
             kind, one_line(as_text(value.get("title")), 120) or kind.capitalize(), inner=self._inner(source)
         )
         view.facts = [(name, self._text(source[name])) for name in ("media_type", "url", "file_id") if name in source]
-        if source.get("type") == "base64" and not is_placeholder(source):
+        if source.get("type") == "base64" and not (is_placeholder(source) or is_hashed(as_text(source.get("data")))):
             view.media = next(number for number, known in enumerate(self._sources) if known is source)
             view.inline = source.get("media_type") in INLINE_MEDIA
         else:
@@ -123,6 +128,8 @@ class BlockViewer:
 
     def _tool(self, value: Json) -> BlockView:
         schema = as_dict(value.get("input_schema"))
+        if has_digests(as_text(value.get("name"))):
+            return BlockView("tool", "Tool", NOT_KEPT, json=self._json(value))
         view = BlockView(
             "tool",
             one_line(_spelled(value.get("name") or value.get("type")), 120),
@@ -140,7 +147,7 @@ class BlockViewer:
         return self._text(pretty(value))
 
     def _text(self, value: Any) -> str:
-        text = as_text(value)
+        text = without_hashed(as_text(value))
         # Every field shows its beginning, however much the others took.
         room = max(self._budget, 80)
         self._budget -= len(text)

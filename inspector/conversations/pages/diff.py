@@ -11,9 +11,11 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
+from inspector.conversations.pages.hashed_diff import NUMBERED, changed_lines, numbered_names
 from inspector.engine.cache import prefix
 from inspector.engine.cache.context import Slot
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import NOT_KEPT, has_digests, without_hashed
 from inspector.engine.calls.readable import words_of
 from inspector.engine.diff.block_diff import block_diff
 from inspector.engine.diff.changes import changes_of
@@ -49,12 +51,15 @@ class Difference(NamedTuple):
 
 def text_diff(before: str, after: str, most: int = 200) -> list[Line]:
     """Lines first, then words within changed lines. At most `most` lines."""
-    lines = list(islice(_lines(_LINES.findall(before), _LINES.findall(after)), most + 1))
+    compare = _hashed_lines if has_digests(before) or has_digests(after) else _lines
+    lines = list(islice(compare(_LINES.findall(before), _LINES.findall(after)), most + 1))
     return lines if len(lines) <= most else [*lines[:most], Line("skipped", escape("… more differences follow"))]
 
 
 def names_diff(before: list[str], after: list[str]) -> list[Line]:
     """Two lists on a line each, with the names marked that left, came or moved."""
+    if any(map(has_digests, [*before, *after])):
+        return [*names_diff(*numbered_names(before, after)), Line("skipped", escape(NUMBERED))]
     edits = Indel.editops(before, after)
     gone = {edit.src_pos for edit in edits if edit.tag == "delete"}
     come = {edit.dest_pos for edit in edits if edit.tag == "insert"}
@@ -102,7 +107,9 @@ def breakpoints_diff(earlier: prefix.Prefix, later: prefix.Prefix) -> list[Line]
 
 
 def _moved(slot: Slot) -> Difference:
-    return Difference(slot.path, "moved", [Line("same", _visible(slot.block.name or _spelled(slot.block)[:120]))])
+    return Difference(
+        slot.path, "moved", [Line("same", _visible(slot.block.name or without_hashed(_spelled(slot.block))[:120]))]
+    )
 
 
 def _differences(old: Slot | None, new: Slot | None) -> Iterator[Difference]:
@@ -118,6 +125,7 @@ def _differences(old: Slot | None, new: Slot | None) -> Iterator[Difference]:
 def _beginning(block: Block, kind: str, tag: str) -> list[Line]:
     """A whole block that came or went needs only to be recognised."""
     words = ": ".join(filter(None, [block.name, words_of(block).strip()])) or _spelled(block)
+    words = NOT_KEPT if has_digests(block.name) else without_hashed(words)
     return [Line(kind, _marked(["", words[:_BEGINNING] + "…" * (len(words) > _BEGINNING), ""], tag))]
 
 
@@ -140,6 +148,11 @@ def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
         if (skipped := len(same) - len(head) - len(tail)) and changed and tail:
             yield Line("skipped", escape(f"… {skipped:,} equal line{'s' * (skipped > 1)}"))
         yield from (Line("same", _visible(_clipped(line.rstrip("\n"), end=False))) for line in tail)
+
+
+def _hashed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
+    for kind, words in changed_lines(old, new):
+        yield Line(kind, _visible(_clipped(words, end=False)))
 
 
 def _changed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
@@ -205,7 +218,7 @@ def _clipped(text: str, *, start: bool = True, end: bool = True) -> str:
 
 
 def _visible(text: str) -> SafeString:
-    return mark_safe(_UNUSUAL.sub(_named, escape(text)))
+    return mark_safe(_UNUSUAL.sub(_named, escape(without_hashed(text))))
 
 
 def _named(match: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from inspector.engine.calls.block import Block
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import as_list, dumps, printable
 from inspector.engine.misses.triggers import happened_before
 
@@ -59,7 +60,7 @@ def event_blocks(call: Call) -> list[Block]:
 
 def text_of(block: Block) -> str:
     """All that a person could read in a block of any type: no ids, signatures or encoded media."""
-    return printable("\n".join(_readable(block.value)))
+    return printable(without_hashed("\n".join(_readable(block.value)), ""))
 
 
 def _readable(value: Any) -> Iterator[str]:

@@ -9,6 +9,7 @@ from inspector.conversations.outcomes import Outcome
 from inspector.conversations.storage.ages import expires_on
 from inspector.engine import figures
 from inspector.engine.calls.call import LOSSES
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import printable
 from inspector.engine.reports.maintainers import maintainers_report
 
@@ -33,7 +34,7 @@ def share(part: int, whole: int) -> str:
 @register.filter
 def logged(value: object) -> str:
     """Text from a log, which may hold characters that a page cannot."""
-    return printable(str(value))
+    return printable(without_hashed(str(value)))
 
 
 @register.filter

@@ -14,6 +14,7 @@ from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.store import Store
 from inspector.conversations.views.lookup import verdict_or_404, with_current_analysis
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import loads, pretty
 from inspector.formats import native
 from inspector.projects.access import Permission, needs
@@ -48,7 +49,8 @@ def block(request: HttpRequest, project: Project, call: int, path: str) -> HttpR
     context = {"call_id": call, "path": path, "viewer": BlockViewer(found, budget, is_tool=path.startswith("tools"))}
     if in_place:
         return render(request, "conversations/_block_body.html", context)
-    whole = {"json": pretty(loads(found.data))[:_CHARACTERS_AT_MOST], "terms": terms_of(request.GET.get("q", ""))}
+    json = without_hashed(pretty(loads(found.data)))
+    whole = {"json": json[:_CHARACTERS_AT_MOST], "terms": terms_of(request.GET.get("q", ""))}
     return render(request, "conversations/block.html", context | whole)
 
 

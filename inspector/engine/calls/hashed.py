@@ -10,17 +10,17 @@ works on these as they are. Only what measures or shows text has to know them.
 import re
 
 NOT_KEPT = "[text not kept]"
-NO_PROMPTS = "The calls were captured with a `hash_key`, so their text was not kept, and digests are no prompt."
+NO_PROMPTS = "Text not kept: the calls were captured with a `hash_key`, and their digests are no prompt."
 
 _LETTER = "[bcdfghjkmnqrstvz]"
-_START = rf"#{_LETTER}{{12,}}+"
-_DIGEST = rf"{_START}(?::[a-z]~\d{{1,15}})*+:(\d{{1,9}})(?:\+(\d{{1,9}}))?\."
+DIGEST_START = rf"#{_LETTER}{{12,}}+"
+_DIGEST = rf"{DIGEST_START}(?::[a-z]~\d{{1,15}})*+:(\d{{1,9}})(?:\+(\d{{1,9}}))?\."
 SIZED_DIGEST = re.compile(_DIGEST.encode())
-SIGNATURE_DIGEST = re.compile(rf"{_START}:s~0:[\d+]+\.".encode())
+SIGNATURE_DIGEST = re.compile(rf"{DIGEST_START}:s~0:[\d+]+\.".encode())
 _ONE = re.compile(_DIGEST)
 _ONLY_DIGESTS = re.compile(rf"\s*+(?:{_DIGEST}\s*+)++")
 _CUT_OFF = rf"{_LETTER}*+[a-z\d:~+]*+…?\Z"
-_RUN = re.compile(rf"(?:{_DIGEST}|{_START}{_CUT_OFF})(?:\s*+(?:{_DIGEST}|#{_CUT_OFF}))*+")
+_RUN = re.compile(rf"(?:{_DIGEST}|{DIGEST_START}{_CUT_OFF})(?:\s*+(?:{_DIGEST}|#{_CUT_OFF}))*+")
 _MEASURE = re.compile(r":([bwhn])~(\d+)")
 
 

@@ -9,6 +9,7 @@ from inspector.engine.analysis import Analysis
 from inspector.engine.applications.names import id_of
 from inspector.engine.calls.call import Call, Loss
 from inspector.engine.calls.events import kind_of
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.calls.in_force import controls
 from inspector.engine.calls.passes import fallback_model
 from inspector.engine.calls.usage import Usage
@@ -132,7 +133,7 @@ def call_json(call: Call, verdict: Verdict, conversation: str) -> Json:
         "cost_usd": json_dollars(verdict.cost),
         "avoidable_usd": json_dollars(verdict.net_avoidable),
         "effort": state.effort if state else None,
-        "tools_offered": state.tools_offered if state else [],
+        "tools_offered": list(map(without_hashed, state.tools_offered)) if state else [],
         "lost": sorted(call.lost),
         "status": call.status,
         "api_error": verdict.error or None,

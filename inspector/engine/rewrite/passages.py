@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from inspector.engine.calls.block import Block
+from inspector.engine.calls.hashed import DIGEST_START
 from inspector.engine.diff.align import Hunk, hunks
 from inspector.engine.diff.volatile import volatile_value
 from inspector.engine.jsondata import as_text
@@ -14,7 +15,10 @@ from inspector.engine.remember import remembered
 Passages = tuple[str, ...]  # Each with the white space that follows it.
 
 # A full stop after a digit or a short word is a list number or an abbreviation.
-_END = re.compile(r"[\n。.!?](?:(?<=[\n。])\s*|(?<=[^\W\d]{4}.) +(?=[A-Z])|(?<=\w\w.) +(?=[A-Z][a-z]+ ))")
+_END = re.compile(
+    r"[\n。.!?](?:(?<=[\n。])\s*|(?<=[^\W\d]{4}.) +(?=[A-Z])|(?<=\w\w.) +(?=[A-Z][a-z]+ )"
+    rf"| *(?={DIGEST_START}))"
+)
 LABEL = re.compile(r"#+ .+|<[^/].*>|.+:")
 _SELF_REPLACING = ("time", "date", "counter")
 _FEW_VALUES = 400  # Characters.

@@ -5,9 +5,11 @@ from itertools import islice
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.hashed import NO_PROMPTS
 from inspector.engine.edits import EditError
 from inspector.engine.edits.missing_content import missing_content, why_unsendable
 from inspector.engine.edits.sendable import for_claude_api
@@ -48,6 +50,7 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
         "rules": [(step.label, code_change(step.fix) if isinstance(step, FixStep) else "") for step in proposal.steps],
         "differences": listed[:_MOST_DIFFERENCES],
         "unsendable": unsendable,
+        "hashed": _any_hashed(proposal.after),
         "missing": list(missing_content(list(map(for_claude_api, pair)))),
         "resend_warnings": [*resend_warnings(pair), *resend_notes(pair)],
         "more": len(listed) > _MOST_DIFFERENCES,
@@ -71,7 +74,14 @@ def curl(request: HttpRequest, project: Project, variant: int) -> HttpResponseBa
 @needs(Permission.READ)
 @require_safe
 def log(request: HttpRequest, project: Project, variant: int) -> HttpResponseBase:
-    return _download("fixed.jsonl", fixed_lines(_ready(project, variant).after))
+    calls = _ready(project, variant).after
+    if _any_hashed(calls):
+        return go_to(request, reverse("take-home", args=[project.slug, variant]), EditError(NO_PROMPTS))
+    return _download("fixed.jsonl", fixed_lines(calls))
+
+
+def _any_hashed(calls: Iterable[Call]) -> bool:
+    return any(call.hashed_with for call in calls)
 
 
 def _ready(project: Project, variant: int) -> Proposal:

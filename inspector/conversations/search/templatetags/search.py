@@ -6,10 +6,17 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from inspector.conversations.search.marks import spans
+from inspector.engine.calls.readable import HASHED_TITLE
+from inspector.projects.models import Project
 
 register = template.Library()
 
 _MOST_MARKS = 500
+
+
+@register.filter
+def has_hashed_calls(project: Project) -> bool:
+    return project.conversations.filter(title__startswith=HASHED_TITLE).exists()
 
 
 @register.filter
