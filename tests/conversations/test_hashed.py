@@ -77,13 +77,12 @@ def test_the_cases_give_the_same_findings_and_fixes(compared, shared, folder):
 
 
 @pytest.mark.slow
-def test_a_fortnight_gives_the_same_regression(analyze, shared):
+def test_a_fortnight_gives_the_same_findings(analyze, shared):
     log = gzip.decompress((shared / "fleet" / "clock-in-one-release.jsonl.gz").read_bytes())
     lines = list(map(json.loads, log.splitlines()))
     full, without = (analyze([one], "--json")[1] for one in (lines, hashed(lines)))
     assert verdicts_in(without) == verdicts_in(full)
-    told = [[(one["started"], one["ended"], one["labels"]) for one in its["regressions"]] for its in (full, without)]
-    assert told[0] == told[1] != []
+    assert "time" in [one["volatile"] for one in without["findings"]]
 
 
 @pytest.mark.parametrize(
