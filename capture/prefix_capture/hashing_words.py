@@ -62,7 +62,7 @@ WORDS = _words("""
     end_turn max_tokens stop_sequence pause_turn refusal model_context_window_exceeded advisor_message fallback_message
     model_changed system_changed tools_changed messages_changed previous_message_not_found unavailable
     invalid_request_error authentication_error billing_error permission_error not_found_error request_too_large
-    rate_limit_error timeout_error api_error overloaded_error conflict_error
+    rate_limit_error timeout_error api_error overloaded_error conflict_error connection_error cancelled
 """)
 _BUILT_IN = (
     "advisor|bash|browser_toolset|clear_thinking|clear_tool_uses|(bash_|text_editor_)?code_execution|compact|computer"

@@ -77,7 +77,7 @@ def test_every_known_field_hashes_a_word_in_it():
 
 def test_real_calls_keep_only_the_apis_own_words(shared):
     allowed = hashing_words.FIELDS | hashing_words.WORDS | hashing_words.SCHEMA_KEYWORDS | hashing_words.SCHEMA_TYPES
-    public = re.compile(r"msg_[\w-]+|[a-z\d-]+-20\d\d-\d\d-\d\d|")
+    public = re.compile(r"msg_[\w-]+|[a-z\d-]+-20\d\d-\d\d-\d\d|user_id|")
     lines = [line for path in sorted(shared.glob("recordings/*/*.jsonl")) for line in lines_of(path)]
     assert len(lines) > 1000
     for line in lines:

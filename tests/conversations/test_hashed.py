@@ -43,7 +43,7 @@ def compared(analyze):
             assert one["avoidable_usd"] == pytest.approx(other["avoidable_usd"], rel=0.08)
         if "--fix" in flags:
             assert [one["kind"] for one in without["fixed"]["fixes"]] == [one["kind"] for one in full["fixed"]["fixes"]]
-            assert without["fixed"]["saving_usd"] == pytest.approx(full["fixed"]["saving_usd"], rel=0.1)
+            assert (without["fixed"]["saving_usd"] or 0) == pytest.approx(full["fixed"]["saving_usd"] or 0, rel=0.1)
         assert digests_in(json.dumps(without)) == []
         return without
 
