@@ -9,7 +9,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Sum
 
-from inspector.conversations.models import HourSums, SourceRecord, StoredVerdict, Upload
+from inspector.conversations.models import GroupSums, SourceRecord, StoredVerdict, Upload
 from inspector.conversations.storage.store import IDS_A_QUERY, Store, batches
 from inspector.engine.calls.call import Call
 from inspector.engine.calls.hashed import has_digests
@@ -53,7 +53,7 @@ def projects_behind() -> list[Project]:
     stamps = dict(Survey.objects.values_list("pk", "stamp"))
     importing = Job.objects.filter(project=OuterRef("pk"), kind="import", state=Job.State.RUNNING)
     projects = Project.objects.filter(~Exists(importing))
-    with_calls = set(projects.filter(Exists(HourSums.objects.filter(project=OuterRef("pk")))))
+    with_calls = set(projects.filter(Exists(GroupSums.objects.filter(project=OuterRef("pk")))))
     return [one for one in projects if (one.pk in stamps or one in with_calls) and stamps.get(one.pk) != stamp_of(one)]
 
 
