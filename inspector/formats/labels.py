@@ -30,6 +30,8 @@ def labels_of(given: Any) -> Labels:
         for name, value in as_dict(given).items()
         if name and isinstance(value, str | int | float) and (text := _text(value))
     }
+    if BY_APPLICATION in usable:  # Filters take both names for one.
+        usable.setdefault(APP_LABEL, usable.pop(BY_APPLICATION))
     # Masked as one object, since a name such as `api_key` tells that its value is a secret.
     masked = mask_value(joined(usable))
     return {_cut(name, LONGEST_NAME): _cut(value, LONGEST_VALUE) for name, value in masked.items()}

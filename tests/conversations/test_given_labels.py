@@ -5,6 +5,7 @@ import io
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from playwright.sync_api import expect
 
 from inspector.conversations.storage.store import Store
 from inspector.engine.analysis import Analysis
@@ -82,3 +83,16 @@ def test_a_watch_labels_the_calls_that_it_reads_from_then_on(start, command, tmp
         assert start("ingest", "--watch", str(file), "--label", f"release={number}", ready="1 new").interrupt() == 0
     first, second = command("export").stdout.splitlines()
     assert ('"labels":{"release":"1"}' in first, '"labels":{"release":"2"}' in second) == (True, True)
+
+
+def test_chosen_files_take_the_labels_once_they_are_mended(serve, page, tmp_path):
+    (log := tmp_path / "shop.jsonl").write_text(LOG)
+    page.goto(f"{serve().url}/p/default/logs/")
+    labels, files = page.get_by_label("Labels for this upload"), page.get_by_label("Choose files")
+    labels.fill("shop")
+    files.set_input_files(log)
+    expect(page.get_by_role("alert")).to_contain_text("“shop” is not KEY=VALUE")
+    labels.fill("app=shop")
+    files.set_input_files(log)
+    expect(page.locator("#imports")).to_contain_text("Labelled app=shop")
+    expect(labels).to_have_value("")

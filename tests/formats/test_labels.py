@@ -90,6 +90,7 @@ LOGS = {
         ),
         {"identity": "shop", "team": "ml"},
     ),
+    "native": (line(labels={"application": "shop", "paid": True}), {"app": "shop", "paid": "true"}),
     "home-made": (
         line(service="shop", customer_id=7, user="Where is my parcel", level="info", labels={"app": "support"}),
         {"app": "support", "customer": "7"},
