@@ -14,6 +14,7 @@ from pydantic import Field
 from inspector.api import rows, schemas
 from inspector.api.paging import Page, Paging
 from inspector.conversations.ingest.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
+from inspector.conversations.pages.filters import selection_of
 from inspector.conversations.pages.paging import Counted
 from inspector.conversations.pages.searching import DEFAULT_SORT, ConversationFilter
 from inspector.conversations.storage.findings import keys_among
@@ -54,6 +55,10 @@ class ConversationQuery(Paging):
 
 class ConversationPage(Page[schemas.Conversation]):
     unindexed_calls: int = Field(description="Calls that `q` could not search yet. Above 0, ask again later.")
+
+
+class FindingQuery(Paging):
+    state: Literal["", "open", "stopped", "accepted"] = Field("", description="Only these.")
 
 
 class CallQuery(Paging):
@@ -144,9 +149,10 @@ def get_call(request: TokenRequest, call: int) -> Json:
 
 
 @router.get("findings", response=Page[schemas.Finding], url_name="findings")
-def list_findings(request: TokenRequest, paging: Query[Paging]) -> Json:
-    """Misses grouped by cause and place, the dearest first."""
-    return paging.of(rows.finding_rows(_analysed(request)))
+def list_findings(request: TokenRequest, query: Query[FindingQuery]) -> Json:
+    """Misses grouped by cause and place, the dearest first. Those whose calls have all expired are left out."""
+    store, selection = _analysed(request), selection_of(request)
+    return query.of(rows.findings(store, selection, query.state), partial(rows.finding_rows, store, selection))
 
 
 @router.get("usage", response=schemas.UsageReport, url_name="usage")

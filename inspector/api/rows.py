@@ -1,6 +1,6 @@
 """Stored things as plain data, for the JSON API and the CSV tables alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from django.db.models import Q, QuerySet, Sum
@@ -14,12 +14,13 @@ from inspector.conversations.models import (
     StoredVerdict,
     Upload,
 )
-from inspector.conversations.storage.findings import stored_findings
+from inspector.conversations.pages.findings import ListedFinding, listed_findings, with_who
 from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.store import CALLS_A_QUERY, VERDICT_ORDER, Store, batches
 from inspector.engine.jsondata import Json
 from inspector.engine.reports.finding_keys import finding_key
 from inspector.engine.reports.json_report import call_json, finding_json
+from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.formats.reading import unread_warning
 from inspector.jobs.models import Job
 
@@ -81,12 +82,31 @@ def call_rows(store: Store, ids: Iterable[int]) -> Iterator[Json]:
             }
 
 
-def finding_rows(store: Store) -> list[Json]:
-    """The dearest first."""
-    return [
-        finding_json(finding) | {"key": finding.key, "dearest_call": finding.dearest.call}
-        for finding in stored_findings(store)
-    ]
+def findings(store: Store, selection: Selection = EVERYTHING, state: str = "") -> list[ListedFinding]:
+    """The dearest first. Those whose calls have all expired lack what a row must have."""
+    return [one for one in listed_findings(store, selection) if one.finding and state in ("", one.state)]
+
+
+def finding_rows(store: Store, selection: Selection, listed: Sequence[ListedFinding]) -> Iterator[Json]:
+    for one in with_who(store.project, selection, listed):
+        assert one.finding
+        stop, acceptance = one.stop, one.acceptance
+        yield finding_json(one.finding) | {
+            "key": one.key,
+            "id": one.id,
+            "dearest_call": one.finding.dearest.call,
+            "monthly_usd": _dollars(one.monthly),
+            "state": one.state.value,
+            "affected": [label.to_json() for label in one.who.labels],
+            "sampled_labels": sorted(one.who.sampled),
+            "caller": next(iter(one.callers), None),
+            "calls_since": stop and stop.calls_since,
+            "saved_usd": stop and _dollars(stop.saved),
+            "monthly_saving_usd": stop and _dollars(stop.monthly_saving),
+            "accepted_reason": acceptance and acceptance.reason,
+            "accepted_by": (acceptance and acceptance.by) or None,
+            "accepted_at": acceptance and acceptance.at,
+        }
 
 
 def _dollars(amount: Decimal | None) -> float | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from inspector.conversations.storage.affected import MOST_MISSES_READ
 from inspector.jobs.models import Job
 
 
@@ -134,6 +135,17 @@ class Trigger(BaseModel):
     no_miss: int = Field(description="How many calls followed it without any miss.")
 
 
+class LabelValue(BaseModel):
+    value: str
+    calls: int
+
+
+class Affected(BaseModel):
+    label: str
+    values: int = Field(description="How many different ones its misses have.")
+    top: list[LabelValue] = Field(description="The commonest three.")
+
+
 class Finding(BaseModel):
     key: str = Field(description="Filters conversations and calls.")
     dearest_call: int
@@ -160,6 +172,17 @@ class Finding(BaseModel):
     first_seen: datetime | None
     last_seen: datetime | None
     monthly_usd: float | None = Field(description="At its recent rate. Null if it is over, or the log too short.")
+    id: str = Field(description="Its page is `/p/PROJECT/findings/ID/`.")
+    state: str = Field(description="`open`, `stopped` or `accepted`, as of the project's latest call.")
+    affected: list[Affected] = Field(description="The labels of its misses.")
+    sampled_labels: list[str] = Field(description=f"Those counted among its latest {MOST_MISSES_READ:,} misses only.")
+    caller: str | None = Field(description="The line that made its dearest miss, or else its last or its first.")
+    calls_since: int | None = Field(description="Its application's calls since it stopped. Null while it goes on.")
+    saved_usd: float | None = Field(description="An estimate. Null while it goes on, and 0 without a sign of a fix.")
+    monthly_saving_usd: float | None = Field(description="At its application's recent traffic.")
+    accepted_reason: str | None
+    accepted_by: str | None
+    accepted_at: datetime | None
 
 
 class ReportTotal(Usage):

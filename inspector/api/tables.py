@@ -14,12 +14,14 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from inspector.api import rows, schemas
+from inspector.conversations.pages.filters import selection_of
 from inspector.conversations.pages.searching import ConversationFilter
 from inspector.conversations.search.indexing import catch_up
 from inspector.conversations.storage.store import Store
 from inspector.conversations.views.lookup import conversation_or_404, with_current_analysis
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import Json, printable
+from inspector.engine.reports.affected import in_words
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 
@@ -64,7 +66,11 @@ def calls(request: HttpRequest, project: Project, call: int) -> StreamingHttpRes
 @with_current_analysis
 def findings(request: HttpRequest, project: Project) -> StreamingHttpResponse:
     columns = [name for name in schemas.Finding.model_fields if name not in ("events", "maintainers_report")]
-    return _download(f"{project.slug}-findings.csv", columns, rows.finding_rows(Store(project)))
+    store, selection = Store(project), selection_of(request)
+    listed = rows.findings(store, selection)
+    found = zip(rows.finding_rows(store, selection, listed), listed, strict=True)
+    flat = [row | {"affected": in_words(one.who.labels)} for row, one in found]
+    return _download(f"{project.slug}-findings.csv", columns, flat)
 
 
 def _download(name: str, columns: Sequence[str], found: Iterable[Json]) -> StreamingHttpResponse:

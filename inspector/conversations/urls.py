@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from inspector.conversations.search.views import find
-from inspector.conversations.views import blocks, conversation, family, lists, overview, uploads
+from inspector.conversations.views import blocks, conversation, family, findings, lists, overview, uploads
 
 _call = [
     path("", conversation.call, name="call"),
@@ -18,6 +18,11 @@ _call = [
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
+    path("summary/", overview.summary, name="summary"),
+    path("findings/", findings.findings, name="findings"),
+    path("findings/<slug:finding>/", findings.finding, name="finding"),
+    path("findings/<slug:finding>/accept/", findings.accept, name="accept-finding"),
+    path("findings/<slug:finding>/reopen/", findings.reopen, name="reopen-finding"),
     path("breakdown/", lists.breakdown, name="breakdown"),
     path("conversations/", lists.conversations, name="conversations"),
     path("conversations/<int:call>/", conversation.conversation, name="conversation"),

@@ -67,8 +67,7 @@ def test_calls_and_findings_are_those_of_the_report(demo, get):
         items = all_items(get, name)
         assert len(items) == len(expected[name]) > 1
         for item, reported in zip(items, expected[name], strict=True):
-            for own in ("conversation",) if name == "calls" else ("affected", "caller"):
-                del reported[own]
+            reported.pop("conversation", None)
             assert {field: item[field] for field in reported} == reported
 
 

@@ -12,10 +12,10 @@ from msgspec import structs
 
 from inspector.conversations.models import Conversation, ConversationSums, GroupSums, HourSums, StoredVerdict
 from inspector.conversations.outcomes import extended, outcome_of
-from inspector.conversations.pages.overview import totals
 from inspector.conversations.pages.searching import ConversationFilter
 from inspector.conversations.storage.findings import stored_findings
 from inspector.conversations.storage.store import Store
+from inspector.conversations.storage.sums import SUMS
 from inspector.conversations.storage.verdicts import remove_verdicts, save_verdicts
 from inspector.engine.calls.usage import Usage
 from inspector.engine.reports import sums as engine_sums
@@ -64,11 +64,20 @@ def verdict_on(draw, call, ids):
     )
 
 
+def totals(project):
+    by_hour, by_group = (
+        {name: sum(getattr(row, name) for row in rows) for name in SUMS}
+        for rows in (HourSums.objects.filter(project=project), GroupSums.objects.filter(project=project, finding=""))
+    )
+    assert by_hour == by_group
+    return by_hour
+
+
 def assert_recounted(store, verdicts, titles):
     project, verdicts = store.project, sorted(verdicts, key=lambda verdict: verdict.order)
     assert store.verdicts() == verdicts
     assert [replace(one, application=None) for one in stored_findings(store)] == findings(verdicts)
-    assert structs.asdict(total(map(sums_of, verdicts))).items() <= totals(project).items()
+    assert structs.asdict(total(map(sums_of, verdicts))) == totals(project)
     hours = Counter((v.started and v.started // 3600, v.model, finding_key(v)) for v in verdicts)
     stored = HourSums.objects.values_list("hour", "model", "finding", "calls")
     assert {(hour if hour > 0 else None, *key): calls for hour, *key, calls in stored} == hours
@@ -147,7 +156,7 @@ def test_removal_takes_off_what_was_stored_whatever_the_prices_are_now(project, 
     monkeypatch.setattr(engine_sums, "_list_prices", lambda facts, model: (1.0, 1.0, 1.0, 9.0))
     assert structs.asdict(sums_of(first)) != expected
     remove_verdicts(store, [second.call])
-    assert expected.items() <= totals(project).items()
+    assert expected == totals(project)
 
 
 def test_another_projects_calls_are_not_removed(project):

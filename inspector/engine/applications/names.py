@@ -1,5 +1,6 @@
 """What applications are called."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -58,6 +59,11 @@ class Application:
 def id_of(key: int) -> str:
     """An application's key, for addresses and reports."""
     return f"{key:015x}"
+
+
+def key_of_id(text: str) -> int | None:
+    """None for a text that is no id, such as an `app` label."""
+    return int(text, 16) if re.fullmatch("[0-9a-f]{15}", text) else None
 
 
 def applications(verdicts: Iterable[Verdict], archive: Archive) -> dict[int, Application]:

@@ -38,6 +38,12 @@ def expiry_key(application: int) -> str:
     return f"{Expired.name}/{id_of(application)}"
 
 
+def cause_and_place(key: str) -> tuple[str, str]:
+    """The place is empty for a cause whose findings are not told apart by it."""
+    cause, _, place = key.partition("/")[0].partition(":")
+    return cause, place
+
+
 def is_among(key: str, asked: str) -> bool:
     """The beginning of a key, such as `system_changed:system[0]`, stands for all findings that have it."""
     return f"{key}/".startswith(f"{asked}/")

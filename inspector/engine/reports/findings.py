@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
+from math import inf
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.applications.names import SENT_ONCE, Application, application_of, told_apart
@@ -38,6 +39,7 @@ class Finding:
     triggers: tuple[Trigger, ...] = ()
     monthly: Decimal | None = None  # See `monthly.py`.
     application: Application | None = None  # Filled in by `named`, which needs the calls.
+    earlier_start: float | None = None  # If its first misses are deleted: the hour in which they began.
 
     @property
     def explanation(self) -> Explanation:
@@ -61,12 +63,16 @@ class Finding:
         return self.volatile and ("call" if self.within_conversations else "conversation")
 
     @property
+    def started(self) -> float | None:
+        return self.first.started if self.earlier_start is None else self.earlier_start
+
+    @property
     def first_seen(self) -> datetime | None:
-        return _moment(self.first)
+        return _moment(self.started)
 
     @property
     def last_seen(self) -> datetime | None:
-        return _moment(self.last)
+        return _moment(self.last.started)
 
 
 def findings(verdicts: Sequence[Verdict], log: Sequence[Verdict] = ()) -> list[Finding]:
@@ -97,8 +103,16 @@ def named_findings(analysis: Analysis) -> list[Finding]:
     return named(findings(analysis.verdicts), partial(whole_call, analysis), quotes=analysis.logged.quotes_prompts)
 
 
-def ranked(found: Iterable[Finding], hour_offsets: Mapping[int, Decimal], week: LastWeek | None) -> list[Finding]:
-    """The dearest first, once an application's expiries have paid for what a 1h TTL would add to its other writes."""
+def ranked(
+    found: Iterable[Finding],
+    hour_offsets: Mapping[int, Decimal],
+    week: LastWeek | None,
+    began: Mapping[str, float] | None = None,
+) -> list[Finding]:
+    """The dearest first, once an application's expiries have paid for what a 1h TTL would add to its other writes.
+
+    `began` has the true start of those that are cut off by a choice of dates.
+    """
 
     def priced(finding: Finding) -> Finding:
         application, avoidable = finding.first.application, finding.avoidable
@@ -106,7 +120,8 @@ def ranked(found: Iterable[Finding], hour_offsets: Mapping[int, Decimal], week: 
             return finding
         if finding.key == expiry_key(application):
             avoidable = max(Decimal(0), avoidable - hour_offsets.get(application, 0))
-        monthly = week.monthly(finding.key, finding.first.started or 0) if week else None
+        started = min(finding.started or 0, (began or {}).get(finding.key, inf))
+        monthly = week.monthly(finding.key, started) if week else None
         return replace(finding, avoidable=avoidable, monthly=monthly and max(Decimal(0), monthly))
 
     return sorted(map(priced, found), key=lambda finding: (-(finding.avoidable or 0), -finding.paid_again, finding.key))
@@ -127,6 +142,12 @@ def enter(
 ) -> None:
     """Some calls of one hour that have one finding, or none."""
     week.add_traffic(application, hour, calls)
+    enter_cost(week, application, key, hour, calls, avoidable, offset)
+
+
+def enter_cost(
+    week: LastWeek, application: int, key: str, hour: int, calls: int, avoidable: Decimal, offset: Decimal
+) -> None:
     if key:
         week.add_cost(application, key, hour, calls, avoidable)
     if offset:
@@ -161,5 +182,5 @@ def _finding(misses: list[Verdict]) -> Finding:
     )
 
 
-def _moment(verdict: Verdict) -> datetime | None:
-    return None if verdict.started is None else datetime.fromtimestamp(verdict.started, UTC)
+def _moment(started: float | None) -> datetime | None:
+    return None if started is None else datetime.fromtimestamp(started, UTC)

@@ -15,6 +15,7 @@ from inspector.engine.reports.monthly import (
     monthly_calls,
     went_on_without,
 )
+from inspector.engine.reports.sums import NANO
 
 SAVING_RULE = (
     "A saving is an estimate: what the fault cost for each of its application's calls in its last week, "
@@ -40,31 +41,36 @@ class History:
         self._counted: dict[frozenset[int], CallsByHour] = {}
         self._affected: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._struck: defaultdict[str, set[int]] = defaultdict(set)
-        self._dollars: defaultdict[str, defaultdict[int, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+        self._nano: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
-    def add(self, application: int, key: str, hour: int, calls: int, avoidable: Decimal, offset: Decimal) -> None:
+    def add_calls(self, application: int, key: str, hour: int, calls: int) -> None:
         """Some calls of one hour that have one finding, or none."""
         self._calls[application][hour] += calls
         if key:
             self._affected[key][hour] += calls
             self._struck[key].add(application)
-            self._dollars[key][hour] += avoidable
-        if offset:
-            self._dollars[expiry_key(application)][hour] -= offset
+
+    def add_cost(self, application: int, key: str, hour: int, avoidable_nano: int, offset_nano: int) -> None:
+        """Given only some calls' cost, such as one customer's, savings are their share."""
+        if key:
+            self._nano[key][hour] += avoidable_nano
+        if offset_nano:
+            self._nano[expiry_key(application)][hour] -= offset_nano
 
     def stop(self, key: str) -> Stop | None:
         """None while it goes on, or may. Ask once everything is added."""
         if not (affected := _latest(self._affected[key])):
             return None
         calls, now = self._calls_of(self._struck[key]), hour_of(self._last)
+        if (a_month := monthly_calls(calls, self._first, self._last)) is None:
+            return None  # Hours cannot tell a fix from a task that is run only now and then.
         first, last = min(affected), max(affected)
-        since, went_on = calls.between(last, now + 1), went_on_without(affected, calls, now)
-        if not (went_on and affected.total() >= ENOUGH):  # A few misses give no rate to go by.
-            return Stop(since) if went_on or is_long_gone(affected, now) else None
-        cost = sum((dollars for hour, dollars in self._dollars[key].items() if first <= hour <= last), Decimal(0))
-        each = max(Decimal(0), cost) / calls.between(first - 1, last + 1)
-        a_month = monthly_calls(calls, self._first, self._last)
-        return Stop(since, is_fixed=True, saved=each * since, monthly_saving=a_month and each * a_month)
+        since = calls.between(last, now + 1)
+        if affected.total() < ENOUGH or not went_on_without(affected, calls, now):
+            return Stop(since) if is_long_gone(affected, now) else None
+        cost = sum(nano for hour, nano in self._nano[key].items() if first <= hour <= last)
+        each = Decimal(max(0, cost)) / NANO / calls.between(first - 1, last + 1)
+        return Stop(since, is_fixed=True, saved=each * since, monthly_saving=each * a_month)
 
     def _calls_of(self, applications: Collection[int]) -> CallsByHour:
         if (key := frozenset(applications)) not in self._counted:
