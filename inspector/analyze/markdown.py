@@ -6,12 +6,15 @@ Whatever may come from a log stands in code, where no link, image, mention or HT
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from inspector.analyze.gates import Gate
 from inspector.analyze.selecting import group_lines, selection_lines
 from inspector.analyze.spelling import PREDICTED, escaped, file_and_line, where_and_when
 from inspector.engine.figures import counted, dollars
+from inspector.engine.regressions import wording
+from inspector.engine.regressions.regression import Regression
 from inspector.engine.reports.affected import Affected
 from inspector.engine.reports.json_report import about_writes, failures, read_share, totals
 from inspector.engine.reports.selected import Selected
@@ -37,6 +40,7 @@ def markdown_report(
         else [],
         [" ".join(map(_code, selection_lines(selected)))],
         _totals(selected) if selected.verdicts else [],
+        _regressions(selected.regressions),
         _fenced(map(_shown, group_lines(selected))) if selected.groups else [],
         *map(_gate, gates),
         _findings(selected) if selected.verdicts else [],
@@ -60,6 +64,15 @@ def _totals(selected: Selected) -> Iterator[str]:
         yield f"\n{_code(failed)}"
     if priced and sums["unpriced_calls"]:
         yield f"\nThe money leaves out {counted(sums['unpriced_calls'], 'call')} without prices."
+
+
+def _regressions(found: Sequence[Regression]) -> list[str]:
+    """A comment may be public, so no customer is named."""
+    told = (
+        wording.summary(replace(one, labels={name: one.labels[name] for name in _PUBLIC_LABELS if name in one.labels}))
+        for one in found[:_MOST_FINDINGS]
+    )
+    return ["**Regressions**\n", *_fenced(map(_shown, told))] if found else []
 
 
 def _gate(gate: Gate) -> Iterator[str]:

@@ -25,6 +25,7 @@ def text_report(selected: Selected, skipped: Sequence[Skipped]) -> str:
         _listing(unread_warning(len(unread)), [str(one) for one in unread]),
         list(selection_lines(selected)),
         list(_headline(selected)) if selected.verdicts else [],
+        _listing("Regressions:", [one.summary for one in selected.regressions]),
         list(group_lines(selected)),
         *(list(_finding(rank, finding, selected)) for rank, finding in enumerate(found[:_MOST], 1)),
         [f"{counted(len(found) - _MOST, 'smaller finding')} more with --json."] if len(found) > _MOST else [],

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import log
 from typing import NamedTuple
 
@@ -17,12 +17,13 @@ from inspector.engine.regressions.runs import LONGEST_RUN, Runs
 from inspector.engine.regressions.traffic import Label
 
 EVIDENCE = 9.0  # The logarithm of a likelihood ratio: about 8,000 to 1.
+_EVIDENCE_OF_NEWS = 6.0  # 400 to 1 will do for what the past never had, since most faults are absent, not rare.
 LEAST_CONVERSATIONS = 4
 WEEK = 7 * 24
 LEAST_PAST_HOURS = 24
-_RISE = 1.5  # The rate must be shown to have grown by more than this factor.
+_RISE = 2  # The least factor by which the rate must have grown.
 # People pause longer on some days than on others.
-_RISE_OF_PAUSES, _PAST_OF_PAUSES = 3, 6 * 24
+_RISE_OF_PAUSES, _PAST_OF_PAUSES = 4, 6 * 24
 # How many hours with misses a stretch may reach back.
 _REACHES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
 _ROLL_OUT_HOURS = 72
@@ -75,8 +76,13 @@ class RiseSearch:
         """The runs of misses that prove a rise, if they do. What costs least to find out is asked first."""
         past = _past(stretch.start)
         now, before = self._whole(stretch), self._whole(past)
-        exposure = self._rise * now.chances / before.chances
-        if now.misses < LEAST_CONVERSATIONS or _evidence(now.misses, before.misses, exposure) < EVIDENCE:
+        exposure, enough = now.chances / before.chances, EVIDENCE if before.misses else _EVIDENCE_OF_NEWS
+
+        def stands_out(misses: float, shift: float, together: float) -> bool:
+            has_risen = misses >= self._rise * before.misses * exposure * shift
+            return has_risen and _evidence(misses, before.misses, exposure * shift) >= enough * together
+
+        if now.misses < LEAST_CONVERSATIONS or not stands_out(now.misses, 1, 1):
             return []
         past_hours = self._hours[past.start : past.stop]
         if self._hours[stretch[-1]] == self._now:
@@ -86,12 +92,9 @@ class RiseSearch:
         clumps = dispersion(self._history.whole, past_hours)
 
         def holds(misses: float, together: float) -> bool:
-            # Even if all misses were apart, a shift towards calls that always missed more would be no regression.
-            needed = EVIDENCE * max(1, clumps, together)
+            # A shift towards calls that always missed more is no regression.
             shifts = self._shifts(stretch, past) if before.misses else ()
-            return _evidence(misses, before.misses, exposure) >= needed and all(
-                _evidence(misses, before.misses, exposure * shift) >= needed for shift in shifts
-            )
+            return all(stands_out(misses, shift, max(clumps, together)) for shift in chain([1], shifts))
 
         if not holds(now.misses, 1):
             return []

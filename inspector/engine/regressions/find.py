@@ -19,7 +19,7 @@ from inspector.engine.regressions.labels import set_apart
 from inspector.engine.regressions.logged import LoggedTraffic
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.regressions.traffic import HOUR, Missed, Tally, Traffic
-from inspector.engine.regressions.wording import summary
+from inspector.engine.regressions.wording import in_words, summary
 from inspector.engine.reports.monthly import hour_of
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.reports.sums import NANO
@@ -111,6 +111,7 @@ def _described(group: list[Episode], latest: float) -> Regression:
     callers = Counter(filter(None, product.traffic.callers([miss.call for miss in first])))
     apart = set_apart(history, leader.rise, leader.last)
     avoidable = _avoidable(group)
+    grew = total(history.whole, leader.rise.past).rate > 0.1 * total(history.whole, leader.hours).rate
     regression = Regression(
         finding=finding,
         application=application,
@@ -125,9 +126,9 @@ def _described(group: list[Episode], latest: float) -> Regression:
         avoidable=avoidable,
         monthly=avoidable and avoidable * Decimal(30 * _DAY / _lasted(leader, started, ended or latest)),
         summary="",
+        fault=in_words(history.fault) + " more often" * grew,
     )
-    grew = total(history.whole, leader.rise.past).rate > 0.1 * total(history.whole, leader.hours).rate
-    return replace(regression, summary=summary(regression, history.fault, grew=grew))
+    return replace(regression, summary=summary(regression))
 
 
 def _misses(episode: Episode) -> Iterator[Missed]:

@@ -23,3 +23,4 @@ class Regression:
     avoidable: Decimal | None
     monthly: Decimal | None  # At the rate while it lasted.
     summary: str
+    fault: str = ""  # What its application has had, such as "a clock in its system prompt".

@@ -40,17 +40,16 @@ _FAULTS = {
 _MOST_LABELS = 3
 
 
-def summary(regression: Regression, fault: Fault, *, grew: bool) -> str:
-    """`grew` says that the fault was there before, less often."""
+def summary(regression: Regression) -> str:
     labels, started, ended = regression.labels, regression.started, regression.ended
     who = " ".join(filter(None, (regression.application_name, one_line(labels.get(RELEASE_LABEL, "")))))
-    what = f"{_in_words(fault)}{' more often' * grew}{_for_whom(labels)}"
+    what = f"{regression.fault}{_for_whom(labels)}"
     when = f"from {_moment(started)} to {_moment(ended)}" if ended else f"since {_moment(started)}"
     where = f", at {one_line(regression.caller)}" if regression.caller else ""
     return f"{who} {'had' if ended else 'has had'} {what} {when} UTC{where}.{_price(regression)}"
 
 
-def _in_words(fault: Fault) -> str:
+def in_words(fault: Fault) -> str:
     if fault.of_pauses:
         return "pauses that outlast its cache"
     if fault.kind in _VALUES:

@@ -15,6 +15,7 @@ from inspector.engine.calls.passes import fallback_model
 from inspector.engine.calls.usage import Usage
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import Json
+from inspector.engine.regressions.regression import Regression
 from inspector.engine.replay_state import whole_call
 from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.maintainers import maintainers_report
@@ -44,6 +45,7 @@ def report(
         **({"by": by, "groups": list(map(_group_json, selected.groups))} if by else {}),
         "notes": about_writes(selected.calls),
         "skipped": list(skipped),
+        "regressions": list(map(regression_json, selected.regressions)),
         "calls": [call_json(whole_call(analysis, v), v, names[v.conversation]) for v in selected.verdicts],
         "findings": [finding_json(finding) | _whose(finding, selected) for finding in selected.findings],
     }
@@ -170,6 +172,23 @@ def finding_json(finding: Finding) -> Json:
         "summary": summary,
         "evidence": evidence,
         "advice": advice,
+    }
+
+
+def regression_json(regression: Regression) -> Json:
+    return {
+        "cause": regression.cause,
+        "path": regression.path,
+        "application": regression.application_name,
+        "application_id": id_of(regression.application),
+        "started": _time(regression.started),
+        "ended": _time(regression.ended),
+        "labels": dict(regression.labels),
+        "caller": regression.caller or None,
+        "calls": regression.calls,
+        "avoidable_usd": json_dollars(regression.avoidable),
+        "monthly_usd": json_dollars(regression.monthly),
+        "summary": regression.summary,
     }
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from inspector.engine.analysis import Analysis
 from inspector.engine.applications.names import applications, id_of
 from inspector.engine.calls.call import Call
+from inspector.engine.regressions.find import regressions
+from inspector.engine.regressions.regression import Regression
 from inspector.engine.replay_state import whole_call
 from inspector.engine.reports.affected import Affected, affected
 from inspector.engine.reports.finding_keys import finding_key
@@ -45,6 +47,10 @@ class Selected:
             rates = {one.key: one.monthly for one in findings(self._at_any_time, log)}
             found = [replace(one, monthly=rates[one.key]) for one in found]
         return named(found, partial(whole_call, self.analysis), quotes=self.analysis.logged.quotes_prompts)
+
+    @cached_property
+    def regressions(self) -> list[Regression]:
+        return regressions(self.analysis, self.selection)
 
     def affected_by(self, finding: Finding) -> tuple[Affected, ...]:
         return affected((call.all_labels, 1) for call in self._missed[finding.key])
