@@ -4,6 +4,7 @@
 
 It starts PostgreSQL as the tests do, and imports 5,000 calls. SQL then copies their rows to earlier and later hours,
 under new ids. A copy's verdict still names the original, so single conversations are opened among the originals.
+Each copy has 500 customers of its own, so a million calls have 100,000. One more, `acme`, makes a tenth of all calls.
 """
 
 import io
@@ -25,6 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 IMPORTED = 5000
 HOURS_APART = 5  # The imported calls take a little over four.
+CUSTOMERS = 500
 REQUESTS = 9
 FINDING = "system_changed:system[0]"
 
@@ -47,7 +49,17 @@ COPIED = {
     "Conversation": dict.fromkeys(("id", "first_call_id", "last_call_id"), _ID) | {"started": _TIME, "ended": _TIME},
     "ConversationSums": {"id": _ID, "conversation": _ID},
     "HourSums": {"id": _ID, "hour": f"{{}} + {_HOURS}"},
+    "LabelSums": {"id": "{} + n", "value": "{} || '-' || n"},
+    "CallLabel": {"verdict_id": _ID, "label_id": "CASE WHEN {0} = :acme THEN {0} ELSE {0} + n END"},
 }
+
+
+def _labelled(line: bytes) -> bytes:
+    call = json.loads(line)
+    conversation = int(call["response"]["id"].split("_")[1])
+    customer = f"c{(conversation - conversation // 10) % CUSTOMERS}" if conversation % 10 else "acme"
+    labels = {"app": "shop", "release": f"1.{conversation * 10 // IMPORTED}", "customer": customer}
+    return json.dumps(call | {"labels": labels}).encode() + b"\n"
 
 
 def _in_the_large_upload(calls: int) -> int:
@@ -77,12 +89,12 @@ def fill(calls: int) -> None:
     from django.db.models import F
 
     from inspector.conversations.ingest.importing import import_logs
-    from inspector.conversations.models import GroupSums
+    from inspector.conversations.models import GroupSums, LabelSums
     from inspector.conversations.storage.sums import SUMS
     from inspector.formats.reading import LogFile
     from inspector.projects.models import Project
 
-    project, log = Project.default(), b"".join(islice(Workload("small").lines(), IMPORTED))
+    project, log = Project.default(), b"".join(map(_labelled, islice(Workload("small").lines(), IMPORTED)))
     import_logs(project.uploads.create(name="Imported"), [LogFile("log.jsonl", lambda: io.BytesIO(log))])
     copies = calls // IMPORTED - 1
     find_layouts(copies)
@@ -91,6 +103,7 @@ def fill(calls: int) -> None:
     for _ in range(copies - large):
         project.uploads.create(name="Recorded", added=IMPORTED, origin="recorder")
     GroupSums.objects.update(**{name: F(name) * (copies + 1) for name in ("conversations", *SUMS)})
+    (acme := LabelSums.objects.filter(value="acme")).update(**{name: F(name) * (copies + 1) for name in SUMS})
     with connection.cursor() as cursor:
         cursor.execute("SET session_replication_role = replica")  # Foreign keys are not checked.
         for name, moved in COPIED.items():
@@ -98,10 +111,12 @@ def fill(calls: int) -> None:
             columns = [str(field.column) for field in meta.concrete_fields]
             values = ", ".join(moved.get(column, "{}").format(column) for column in columns)
             values = values.replace(":before", str(copies // 2)).replace(":large", str(large - 1))
+            values = values.replace(":acme", str(acme.get().pk))
             cursor.execute(
                 f"INSERT INTO {meta.db_table} ({', '.join(columns)}) "
                 f"SELECT {values} FROM generate_series(1, {copies}) AS n, {meta.db_table} ORDER BY n"
             )
+        LabelSums.objects.filter(value__startswith="acme-").delete()
         cursor.execute("VACUUM ANALYZE")  # As autovacuum would have by now.
     open_review()
     connection.close()
@@ -185,6 +200,7 @@ def addresses(calls: int) -> Iterator[tuple[str, str, str]]:
     yield "list, its middle page", f"{home}conversations/?page={conversations // 80}", "Task "
     for name, (query, found) in filters.items():
         yield f"breakdown{name}", f"{home}breakdown/?{query}", f"{found * 5:,} billed calls"
+    yield from _selections(home, calls)
     yield "conversation", f"{home}calls/{call}/", "Task "
     yield "transcript", f"{home}calls/{call}/transcript/", "Task "
     yield "family", f"{home}calls/{call}/family/", "Task "
@@ -211,6 +227,30 @@ def addresses(calls: int) -> Iterator[tuple[str, str, str]]:
     yield "API: a finding's calls", f"/api/v1/calls?finding={FINDING}", FINDING
     yield "API: findings", "/api/v1/findings", FINDING
     yield "API: uploads", "/api/v1/uploads", "Recorded"
+
+
+def _selections(home: str, calls: int) -> Iterator[tuple[str, str, str]]:
+    week = "since=2026-11-28T09:30Z&until=2026-12-05T09:30Z"
+    selections = {
+        "one customer": "where=customer%3Dc7",
+        "the largest customer": "where=customer%3Dacme",
+        "one release": "where=release%3D1.1",
+        "a week": week,
+    }
+    for name, query in selections.items():
+        yield f"overview, {name}", f"{home}?{query}", "avoidable"
+        yield f"list, {name}", f"{home}conversations/?{query}", "Task "
+        yield f"breakdown, {name}", f"{home}breakdown/?{query}", "billed calls that you chose"
+        yield f"layouts, {name}", f"{home}layouts/?{query}", "Kind of traffic"
+        yield f"API: calls, {name}", f"/api/v1/calls?{query}", '"customer"'
+    customers = calls // IMPORTED * CUSTOMERS + 1
+    yield "top customers", f"{home}breakdown/?by=customer", f"{customers - 12:,} more"
+    yield "top customers of a week", f"{home}breakdown/?by=customer&{week}", "acme"
+    yield "top customers of a release", f"{home}breakdown/?by=customer&where=release%3D1.1", "acme"
+    for by, shown in (("release", "1.1"), ("application", "shop"), ("day", "2026")):
+        yield f"breakdown by {by}", f"{home}breakdown/?by={by}", shown
+    yield "the menu of labels", f"{home}filters/labels/", "acme"
+    yield "the menu of labels, searched", f"{home}filters/labels/?where=c499-1", "c499-1"
 
 
 def timed(name: str, address: str, must_show: str) -> dict[str, Any]:

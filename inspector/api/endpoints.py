@@ -13,11 +13,12 @@ from pydantic import Field
 
 from inspector.api import rows, schemas
 from inspector.api.paging import Page, Paging
+from inspector.api.selecting import SelectionQuery
 from inspector.conversations.ingest.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
-from inspector.conversations.pages.filters import selection_of
 from inspector.conversations.pages.paging import Counted
 from inspector.conversations.pages.searching import DEFAULT_SORT, ConversationFilter
 from inspector.conversations.storage.findings import keys_among
+from inspector.conversations.storage.groups import grouped
 from inspector.conversations.storage.store import Store
 from inspector.conversations.views.lookup import (
     conversation_or_404,
@@ -25,6 +26,7 @@ from inspector.conversations.views.lookup import (
     note_rebuild,
 )
 from inspector.engine.jsondata import Json
+from inspector.engine.reports.selection import SelectionError, parse_by
 from inspector.engine.usage_reports.as_json import summary_json
 from inspector.formats.labels import LabelError, typed_labels
 from inspector.projects.models import Project
@@ -44,24 +46,30 @@ class TokenRequest(HttpRequest):
     project: Project  # The token's.
 
 
-class ConversationQuery(Paging):
+class ChoiceQuery(SelectionQuery):
     q: str = Field("", description="Words that a conversation must all hold, in messages, system prompts or tools.")
     show: Literal["", "misses", "healthy", "refused", "several"] = Field("", description="Only these.")
-    model: str = ""
     finding: str = Field("", description="A finding's key.")
     upload: int | None = Field(None, description="An upload's id.")
+
+
+class ConversationQuery(ChoiceQuery):
     sort: str = Field(DEFAULT_SORT, description="started, calls, read, cost or avoidable. A leading - reverses it.")
+
+
+class GroupQuery(ChoiceQuery):
+    by: str = Field(description="`application`, `model`, `day` or a label's name.")
 
 
 class ConversationPage(Page[schemas.Conversation]):
     unindexed_calls: int = Field(description="Calls that `q` could not search yet. Above 0, ask again later.")
 
 
-class FindingQuery(Paging):
+class FindingQuery(SelectionQuery):
     state: Literal["", "open", "stopped", "accepted"] = Field("", description="Only these.")
 
 
-class CallQuery(Paging):
+class CallQuery(SelectionQuery):
     conversation: int | None = Field(None, description="The id of a conversation, or of any of its calls.")
     finding: str = Field("", pattern=_NO_NUL, description="A finding's key.")
 
@@ -112,18 +120,16 @@ def get_upload(request: TokenRequest, upload: int) -> Json:
 
 @router.get("conversations", response=ConversationPage, url_name="conversations")
 def list_conversations(request: TokenRequest, query: Query[ConversationQuery]) -> Json:
-    """Conversations, with the filters of the Conversations page."""
-    form = ConversationFilter(query.model_dump())
-    for name, errors in form.errors.items():
-        raise HttpError(400, f"{name}: {errors[0]}")
-    page = query.of(form.listing(_analysed(request).project), partial(map, rows.conversation_row))
+    """Conversations, with the filters of the Conversations page. One matches if any of its calls does."""
+    form = _form(query)
+    page = query.of(form.listing(_analysed(request).project), rows.conversation_rows)
     return page | {"unindexed_calls": form.unindexed_calls(request.project)}
 
 
 @router.get("conversations/{int:call}", response=schemas.Conversation, url_name="conversation")
 def get_conversation(request: TokenRequest, call: int) -> Json:
     """One conversation, by its id or by that of any of its calls."""
-    return rows.conversation_row(conversation_or_404(_analysed(request).project, call))
+    return next(rows.conversation_rows([conversation_or_404(_analysed(request).project, call)]))
 
 
 @router.get("calls", response=Page[schemas.Call], url_name="calls")
@@ -133,7 +139,8 @@ def list_calls(request: TokenRequest, query: Query[CallQuery]) -> Json:
     filters: Json = {"finding__in": keys_among(store.project, query.finding)} if query.finding else {}
     if query.conversation is not None:
         filters["conversation"] = conversation_or_404(store.project, query.conversation).pk
-    found = Counted(rows.call_ids(store, **filters), rows.call_count(store, **filters))
+    selection = query.selection
+    found = Counted(rows.call_ids(store, selection, **filters), rows.call_count(store, selection, **filters))
     return query.of(found, partial(rows.call_rows, store))
 
 
@@ -151,8 +158,23 @@ def get_call(request: TokenRequest, call: int) -> Json:
 @router.get("findings", response=Page[schemas.Finding], url_name="findings")
 def list_findings(request: TokenRequest, query: Query[FindingQuery]) -> Json:
     """Misses grouped by cause and place, the dearest first. Those whose calls have all expired are left out."""
-    store, selection = _analysed(request), selection_of(request)
+    store, selection = _analysed(request), query.selection
     return query.of(rows.findings(store, selection, query.state), partial(rows.finding_rows, store, selection))
+
+
+@router.get("groups", response=Page[schemas.Group], url_name="groups")
+def list_groups(request: TokenRequest, query: Query[GroupQuery]) -> Json:
+    """The sums of the selected calls for each value of `by`: the dearest first, or the latest day."""
+    project, form = _analysed(request).project, _form(query)
+    try:
+        by = parse_by(query.by)
+    except SelectionError as error:
+        raise HttpError(400, f"by: {error}") from None
+    if not by:
+        raise HttpError(400, f"by: {rows.GROUP_BY_WHAT}")
+    found = grouped(project, form.selection, by, query.page * query.page_size, form.chosen(project))
+    every = Counted(list(found.top.items()), len(found.top) + found.more)
+    return query.of(every, partial(rows.group_rows, project, by))
 
 
 @router.get("usage", response=schemas.UsageReport, url_name="usage")
@@ -161,6 +183,13 @@ def get_usage(request: TokenRequest, first: date | None = None, last: date | Non
     if summary := summary_of(_analysed(request).project, first, last):
         return summary_json(summary)
     raise HttpError(404, "The token's project has no usage report for these days.")
+
+
+def _form(query: ChoiceQuery) -> ConversationFilter:
+    form = ConversationFilter(query.model_dump(), query.selection)
+    for name, errors in form.errors.items():
+        raise HttpError(400, f"{name}: {errors[0]}")
+    return form
 
 
 def _files_in(request: HttpRequest, name: str) -> Iterator[Incoming]:

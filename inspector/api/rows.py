@@ -9,20 +9,27 @@ from inspector.conversations.models import (
     HAS_FINDING,
     IN_TIME_INDEX,
     Conversation,
-    ConversationSums,
-    HourSums,
+    ExpiredHour,
     StoredVerdict,
     Upload,
 )
 from inspector.conversations.pages.findings import ListedFinding, listed_findings, with_who
+from inspector.conversations.pages.group_table import Group, group_titles
+from inspector.conversations.storage.expiring import hours_with_calls
+from inspector.conversations.storage.labels import labels_of_calls
 from inspector.conversations.storage.remaining import fullest_call
-from inspector.conversations.storage.store import CALLS_A_QUERY, VERDICT_ORDER, Store, batches
+from inspector.conversations.storage.selected import selected_verdicts, summed_rows
+from inspector.conversations.storage.store import CALLS_A_QUERY, IDS_A_QUERY, VERDICT_ORDER, Store, batches
 from inspector.engine.jsondata import Json
 from inspector.engine.reports.finding_keys import finding_key
 from inspector.engine.reports.json_report import call_json, finding_json
 from inspector.engine.reports.selection import EVERYTHING, Selection
+from inspector.engine.reports.sums import Sums
 from inspector.formats.reading import unread_warning
 from inspector.jobs.models import Job
+from inspector.projects.models import Project
+
+GROUP_BY_WHAT = "Say what to group by: application, model, day or the name of a label."
 
 
 def upload_row(upload: Upload) -> Json:
@@ -39,7 +46,13 @@ def upload_row(upload: Upload) -> Json:
     return {name: getattr(upload, name) for name in stored} | state
 
 
-def conversation_row(conversation: Conversation) -> Json:
+def conversation_rows(conversations: Iterable[Conversation]) -> Iterator[Json]:
+    for batch in batches(conversations, IDS_A_QUERY):
+        labels = labels_of_calls([one.first_call_id for one in batch])
+        yield from (_conversation_row(one) | {"labels": labels.get(one.first_call_id, {})} for one in batch)
+
+
+def _conversation_row(conversation: Conversation) -> Json:
     stored = ("title", "model", "started", "ended", "calls", "misses", "prompt", "read", "paid_again", "estimated")
     return {name: getattr(conversation, name) for name in stored} | {
         "id": conversation.pk,
@@ -50,17 +63,35 @@ def conversation_row(conversation: Conversation) -> Json:
     }
 
 
-def call_ids(store: Store, **filters: object) -> QuerySet[StoredVerdict, int]:
+def group_rows(project: Project, by: str, groups: Iterable[tuple[str, Sums]]) -> Iterator[Json]:
+    by_key = dict(groups)
+    for key, title in group_titles(project, by, list(by_key)).items():
+        group = Group(title, sums := by_key[key])
+        yield {name: getattr(sums, name) for name in ("calls", "misses", "uncached", "read", "written")} | {
+            "value": key or None,
+            "name": title,
+            "hit_rate": sums.read / sums.prompt if sums.prompt else None,
+            "cost_usd": _dollars(group.cost),
+            "avoidable_usd": _dollars(group.avoidable),
+            "estimated": bool(sums.estimated),
+        }
+
+
+def call_ids(store: Store, selection: Selection = EVERYTHING, **filters: object) -> QuerySet[StoredVerdict, int]:
     """In replay order. A call is listed once it is analysed."""
     # Only the whole project and a finding are many calls, and each has an index that is in order.
     indexed = {(): IN_TIME_INDEX, ("finding__in",): HAS_FINDING}.get(tuple(filters), Q())
-    return store.verdict_rows().filter(indexed, **filters).order_by(*VERDICT_ORDER).values_list("pk", flat=True)
+    found = selected_verdicts(store.project, selection).filter(indexed, **filters)
+    return found.order_by(*VERDICT_ORDER).values_list("pk", flat=True)
 
 
-def call_count(store: Store, **filters: object) -> int:
-    """How many `call_ids` gives, from the sums."""
-    sums = ConversationSums.objects if "conversation" in filters else HourSums.objects
-    return int(sums.filter(project=store.project, **filters).aggregate(found=Sum("calls", default=0))["found"])
+def call_count(store: Store, selection: Selection, **filters: object) -> int:
+    """How many `call_ids` gives, from the sums where those have just these calls."""
+    project = store.project
+    if "conversation" in filters or (selection.narrows and ExpiredHour.objects.filter(project=project).exists()):
+        return call_ids(store, selection, **filters).count()
+    sums = summed_rows(project, selection) if selection.narrows else hours_with_calls(project)
+    return int(sums.filter(**filters).aggregate(found=Sum("calls", default=0))["found"])
 
 
 def call_rows(store: Store, ids: Iterable[int]) -> Iterator[Json]:

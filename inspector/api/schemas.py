@@ -62,6 +62,21 @@ class Conversation(BaseModel):
     cost_usd: float | None
     avoidable_usd: float | None
     estimated: bool = Field(description="Some figures are predictions, for calls without usage.")
+    labels: dict[str, str] = Field(description="Its first call's, like its model.")
+
+
+class Group(BaseModel):
+    value: str | None = Field(description="A label's value, an application's id, a model or a day in UTC.")
+    name: str
+    calls: int
+    misses: int
+    uncached: int
+    read: int
+    written: int
+    hit_rate: float | None = Field(description="The share of input tokens that was read, from 0 to 1.")
+    cost_usd: float | None
+    avoidable_usd: float | None
+    estimated: bool = Field(description="Some figures are predictions, for calls without usage.")
 
 
 class Source(BaseModel):

@@ -43,6 +43,7 @@ api.add_router("", router)
 _downloads = [
     path("conversations.csv", tables.conversations, name="conversations-csv"),
     path("conversations/<int:call>/calls.csv", tables.calls, name="calls-csv"),
+    path("groups.csv", tables.groups, name="groups-csv"),
     path("findings.csv", tables.findings, name="findings-csv"),
     path("calls/<int:call>/share/", sharing.share, name="share"),
     path("calls/<int:call>/reproduction.jsonl", sharing.reproduction, name="reproduction"),

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from inspector.conversations.search.views import find
-from inspector.conversations.views import blocks, conversation, family, findings, lists, overview, uploads
+from inspector.conversations.views import blocks, conversation, family, filter_menus, findings, lists, overview, uploads
 
 _call = [
     path("", conversation.call, name="call"),
@@ -23,6 +23,7 @@ urlpatterns = [
     path("findings/<slug:finding>/", findings.finding, name="finding"),
     path("findings/<slug:finding>/accept/", findings.accept, name="accept-finding"),
     path("findings/<slug:finding>/reopen/", findings.reopen, name="reopen-finding"),
+    path("filters/<slug:menu>/", filter_menus.menu, name="filter-menu"),
     path("breakdown/", lists.breakdown, name="breakdown"),
     path("conversations/", lists.conversations, name="conversations"),
     path("conversations/<int:call>/", conversation.conversation, name="conversation"),

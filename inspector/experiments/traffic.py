@@ -12,12 +12,14 @@ from inspector.conversations.pages.searching import ConversationFilter
 from inspector.conversations.storage.ages import oldest
 from inspector.conversations.storage.findings import keys_among
 from inspector.conversations.storage.remaining import fullest_call
+from inspector.conversations.storage.selected import selected_verdicts
 from inspector.conversations.storage.store import REPLAY_ORDER, Store
 from inspector.engine.calls.readable import one_line
 from inspector.engine.edits import EditError
 from inspector.engine.figures import counted
 from inspector.engine.fixing import offer
 from inspector.engine.reports.findings import findings, named
+from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.verdict import Verdict
 from inspector.experiments import steps
 from inspector.experiments.models import Experiment, Variant
@@ -31,11 +33,15 @@ _MOST_MISSES = 5000
 
 
 @transaction.atomic
-def try_fix(project: Project, finding: str, conversation: int | None, author: str) -> Experiment:
-    """On all conversations that share the finding, or on one. Without a fix on offer, the experiment says why."""
+def try_fix(
+    project: Project, finding: str, conversation: int | None, author: str, selection: Selection = EVERYTHING
+) -> Experiment:
+    """On the conversations with selected misses of it, or on one. Without a fix on offer, the experiment says why."""
     store = Store(project)
     within = {} if conversation is None else {"conversation": conversation_of(project, conversation)}
-    with_it = store.verdict_rows().filter(HAS_FINDING, finding__in=keys_among(project, finding), **within)
+    with_it = selected_verdicts(project, selection).filter(
+        HAS_FINDING, finding__in=keys_among(project, finding), **within
+    )
     latest = with_it.order_by("-started", "-pk")[:_MOST_MISSES]
     if not (finding and (misses := store.verdicts(pk__in=latest.values("pk")))):
         raise EditError("No call has this finding any more.")

@@ -1,10 +1,13 @@
 """Which calls a version has, and which version a call has. Neither reads more of a large version than of a small."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from django.db.models import Max, Min, Q, QuerySet
 
 from inspector.conversations.models import StoredVerdict
+from inspector.conversations.storage.selected import selected_verdicts
+from inspector.engine.reports.selection import Selection
 from inspector.projects.models import Project
 from inspector.reviews.models import LayoutVersion, VersionPart
 
@@ -30,6 +33,17 @@ def versions_with(project: Project, call_ids: Sequence[int]) -> set[int]:
     return {
         version for version, own in parts.values_list("version", "call_ids") if version and not wanted.isdisjoint(own)
     }
+
+
+def selected_calls(project: Project, selection: Selection) -> Counter[int]:
+    """How many each version has."""
+    wanted = set(selected_verdicts(project, selection).values_list("pk", flat=True))
+    parts = VersionPart.objects.filter(survey=project.pk, version__isnull=False)
+    parts = parts.filter(highest_call__gte=min(wanted, default=0), lowest_call__lte=max(wanted, default=0))
+    found = Counter[int]()
+    for version, call_ids in parts.values_list("version", "call_ids").iterator(100):
+        found[version or 0] += len(wanted.intersection(call_ids))
+    return +found
 
 
 def latest_calls(version: LayoutVersion, most: int) -> list[int]:

@@ -26,6 +26,7 @@ def samples(project):
         "call": call,
         "path": Plain("messages[0].content[0]"),
         "starter-link:secret": Plain("unknown"),
+        "menu": Plain("labels"),
         "number": Plain(0),
         "start": Plain(0),
         "stop": Plain(1),

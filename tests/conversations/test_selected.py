@@ -23,7 +23,7 @@ from tests.conversations.logs import ingest
 from tests.engine.traffic import history, turn, usage, without_body
 
 START = datetime(2026, 12, 1, 22, tzinfo=UTC)
-MODELS = ["claude-opus-5-5", "claude-haiku-4-5"]
+MODELS = ["claude-opus-5-5", "claude-haiku-4-5-20251001"]
 
 
 def call(number, seconds, model=MODELS[0], **labels):
@@ -71,7 +71,7 @@ def figures(sums):
 
 
 KEYS = {
-    "application": lambda verdict, own: verdict.app or id_of(verdict.application),
+    "application": lambda verdict, own: id_of(verdict.application),
     "model": lambda verdict, own: verdict.model,
     "day": lambda verdict, own: f"{datetime.fromtimestamp(verdict.started, UTC):%F}" if verdict.started else "",
     **{name: lambda verdict, own, name=name: own.get(name, "") for name in ("release", "customer", "tenant")},

@@ -22,6 +22,7 @@ from inspector.engine.reports import sums as engine_sums
 from inspector.engine.reports.breakdown import Breakdown
 from inspector.engine.reports.finding_keys import finding_key
 from inspector.engine.reports.findings import findings
+from inspector.engine.reports.selection import Selection
 from inspector.engine.reports.sums import sums_of, total
 from inspector.engine.validation import Problem
 from inspector.engine.verdict import Verdict
@@ -128,12 +129,16 @@ def test_any_order_of_arrival_replacement_and_removal_equals_a_recount(project, 
             expected = {
                 pk: own
                 for pk, own in conversations.items()
-                if shown(sums[pk]) and model in ("", own[0].model) and finding in ("", *(one.cause for one in own))
+                if shown(sums[pk])
+                and model in ("", *(one.model for one in own))
+                and finding in ("", *(one.cause for one in own))
             }
-            form = ConversationFilter({"show": show, "model": model, "finding": finding})
+            form = ConversationFilter({"show": show, "finding": finding}, Selection(model=model))
             assert {one.pk for one in form.conversations(project)} == expected.keys()
             assert len(form.listing(project)) == len(expected)
-            whole = Breakdown.of(verdict for own in expected.values() for verdict in own)
+            whole = Breakdown.of(
+                verdict for own in expected.values() for verdict in own if model in ("", verdict.model)
+            )
             assert vars(Breakdown(form.sums_by_model(project))) == vars(whole)
         transaction.set_rollback(True)
 

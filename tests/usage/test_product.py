@@ -130,7 +130,7 @@ def test_names_are_masked_and_stay_text(dashboard):
         ("by=model&key=key+3", "Only key <b>key 3</b>"),
         ("first=2026-12-02&last=2026-12-02", "too short to show a change"),
         ("first=2027-01-01", "No usage on these days"),
-        ("first=soon&by=colour", "Write a day like"),
+        ("first=soon&by=colour", "is not a time"),
         ("key=absent", "no such usage"),
         ("", "3 more"),
     ],

@@ -1,7 +1,7 @@
 """The filters in a page's address: which calls it is about, and what they are grouped by."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, QueryDict
@@ -9,7 +9,7 @@ from django.http import HttpRequest, QueryDict
 from inspector.engine.reports.selection import EVERYTHING, Selection, SelectionError, parse_by
 
 SINGLE = ("since", "until", "application", "model")
-NAMES = (*SINGLE, "where", "by")
+SELECTING = (*SINGLE, "where")
 Parameters = list[tuple[str, str]]
 
 
@@ -26,9 +26,6 @@ class Filters:
     def read(cls, query: QueryDict) -> "Filters":
         asked = [(name, query.get(name, "")) for name in (*SINGLE, "by")]
         asked += [("where", text) for text in query.getlist("where")]
-        # The bar's form has no script, so it sends a new condition in two parts.
-        if (name := query.get("label", "").strip()) and (value := query.get("value", "").strip()):
-            asked.append(("where", f"{name}={value}"))
         kept: Parameters = []
         errors: dict[str, SelectionError] = {}
         for parameter in dict.fromkeys((name, text.strip()) for name, text in asked if text.strip()):
@@ -56,6 +53,12 @@ def filters_of(request: HttpRequest) -> Filters:
 def selection_of(request: HttpRequest) -> Selection:
     """The filter bar tells of any value that is left out."""
     return filters_of(request).selection
+
+
+def carry_only(request: HttpRequest, names: Collection[str]) -> None:
+    """Leave the other parameters out of links to other pages."""
+    filters = filters_of(request)
+    vars(request)["filters"] = replace(filters, parameters=[one for one in filters.parameters if one[0] in names])
 
 
 def query_of(parameters: Iterable[tuple[str, str]]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
-Ids = Sequence[int] | QuerySet[Any, int]
+Ids = Sequence[Any] | QuerySet[Any, int]
 
 
 class Counted:

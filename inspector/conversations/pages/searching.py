@@ -1,10 +1,12 @@
 """Filter and sort conversations. The form's fields are the list's query string."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.db.models import Expression, F, FloatField, Max, Min, Q, QuerySet, Sum
 from django.db.models.functions import Cast, NullIf
+from django.http import QueryDict
 
 from inspector.conversations.models import (
     HAS_FINDING,
@@ -15,12 +17,16 @@ from inspector.conversations.models import (
     SourceRecord,
     StoredVerdict,
 )
+from inspector.conversations.pages.filters import Filters
 from inspector.conversations.pages.paging import CountedRows
 from inspector.conversations.search.among import AmongIds
 from inspector.conversations.search.finding import Search
 from inspector.conversations.search.words import LONGEST_QUERY
 from inspector.conversations.storage.findings import keys_among
+from inspector.conversations.storage.selected import conversation_rows, summed_rows
+from inspector.conversations.storage.summaries import model_name
 from inspector.conversations.storage.sums import summed_by
+from inspector.engine.reports.selection import Selection
 from inspector.engine.reports.sums import Sums
 from inspector.projects.models import Project
 
@@ -43,6 +49,8 @@ SHOWN = {
 
 
 class ConversationFilter(forms.Form):
+    """A conversation matches a selection if any of its calls does."""
+
     q = forms.CharField(required=False, max_length=LONGEST_QUERY)
     show = forms.ChoiceField(
         required=False,
@@ -54,12 +62,16 @@ class ConversationFilter(forms.Form):
             ("several", "More than one call"),
         ],
     )
-    model = forms.CharField(required=False, max_length=200)
     finding = forms.CharField(required=False, max_length=120)
     upload = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     sort = forms.ChoiceField(required=False, choices=[(sign + name,) * 2 for name in SORTS for sign in ("", "-")])
 
     _search: Search | None = None
+
+    def __init__(self, data: Mapping[str, Any], selection: Selection | None = None) -> None:
+        """A query string holds its own selection."""
+        super().__init__(data)
+        self.selection = selection or (Filters.read(data).selection if isinstance(data, QueryDict) else Selection())
 
     def search(self, project: Project) -> Search | None:
         """What `q` finds, before the other filters."""
@@ -71,10 +83,19 @@ class ConversationFilter(forms.Form):
         return search.unindexed if (search := self.search(project)) else 0
 
     def conversations(self, project: Project) -> QuerySet[Conversation]:
-        asked = self._filters(project)
+        found = self.chosen(project)
+        found = project.conversations.all() if found is None else found
+        if self.selection.narrows:
+            found = found.filter(pk__in=conversation_rows(project, self.selection).values("conversation"))
+        column = SORTS[self.order.lstrip("-")]
+        order = column.desc(nulls_last=True) if self.order.startswith("-") else column.asc(nulls_last=True)
+        return found.order_by(MOST_AVOIDABLE_FIRST if self.order == DEFAULT_SORT else order, "-calls", "-pk")
+
+    def chosen(self, project: Project) -> QuerySet[Conversation] | None:
+        """By the filters on whole conversations, without the selection. None if there are no such filters."""
+        if not (asked := self._filters(project)):
+            return None
         found = project.conversations.filter(SHOWN[asked.get("show", "")][0])
-        if "model" in asked:
-            found = found.filter(model=asked["model"])
         if "finding" in asked:
             with_it = ConversationSums.objects.filter(HAS_FINDING, project=project, finding__in=asked["finding"])
             found = found.filter(pk__in=with_it.values("conversation"))
@@ -82,37 +103,39 @@ class ConversationFilter(forms.Form):
             found = found.filter(pk__in=_verdicts_of_upload(asked["upload"]).values("conversation"))
         if search := self.search(project):
             found = found.filter(AmongIds("id", search.conversations))
-        column = SORTS[self.order.lstrip("-")]
-        order = column.desc(nulls_last=True) if self.order.startswith("-") else column.asc(nulls_last=True)
-        return found.order_by(MOST_AVOIDABLE_FIRST if self.order == DEFAULT_SORT else order, "-calls", "-pk")
+        return found
 
     def listing(self, project: Project) -> CountedRows:
         """The conversations, for a paginator."""
         ids = self.conversations(project).values_list("pk", flat=True)
         if search := self.search(project):
-            return CountedRows(
-                Conversation, ids, ids.count() if self._asked.keys() - {"q"} else len(search.conversations)
-            )
-        if (groups := self._groups(project)) is None:
+            only_searches = self._asked.keys() == {"q"} and not self.selection.narrows
+            return CountedRows(Conversation, ids, len(search.conversations) if only_searches else ids.count())
+        groups = self._groups(project)
+        # Groups count a conversation under its first model only.
+        if groups is None or (self.selection.model and groups.exclude(first_model=F("model")).exists()):
             every = list(ids)  # Counting them would repeat all the work of finding them.
             return CountedRows(Conversation, every, len(every))
         return CountedRows(Conversation, ids, groups.aggregate(found=Sum("conversations", default=0))["found"])
 
     def sums_by_model(self, project: Project) -> dict[str, Sums]:
-        """Of all calls in the chosen conversations."""
-        rows: QuerySet[GroupSums] | QuerySet[ConversationSums] | None = self._groups(project)
-        if rows is None:
-            rows = ConversationSums.objects.filter(conversation__in=self.conversations(project).order_by().values("pk"))
+        """Of the selected calls in the chosen conversations."""
+        if (chosen := self.chosen(project)) is None:
+            return summed_by("model", summed_rows(project, self.selection))
+        if (rows := self._groups(project)) is None:
+            rows = conversation_rows(project, self.selection).filter(conversation__in=chosen.values("pk"))
         return summed_by("model", rows)
 
     def _groups(self, project: Project) -> QuerySet[GroupSums] | None:
         """The few rows that sum up the chosen conversations. None for a filter that cuts across groups."""
         asked = self._filters(project)
-        if asked.keys() - {"show", "model", "finding"} or len(asked.get("finding", ())) > 1:
+        if asked.keys() - {"show", "finding"} or len(asked.get("finding", ())) > 1:
+            return None
+        if self.selection != Selection(model=(model := self.selection.model)):
             return None
         groups = GroupSums.objects.filter(SHOWN[asked.get("show", "")][1], project=project)
         groups = groups.filter(finding__in=asked.get("finding", [""]))
-        return groups.filter(first_model=asked["model"]) if "model" in asked else groups
+        return groups.filter(model=model_name(model)) if model else groups
 
     def _filters(self, project: Project) -> dict[str, Any]:
         """Those that narrow anything. An upload that brought all of the project's calls does not."""
@@ -132,7 +155,7 @@ class ConversationFilter(forms.Form):
 
     @property
     def narrows(self) -> bool:
-        return bool(self._asked)
+        return bool(self._asked) or self.selection.narrows
 
     @property
     def order(self) -> str:

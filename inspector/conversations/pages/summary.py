@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from inspector.conversations.pages.findings import ListedFinding, listed_findings
-from inspector.conversations.storage.groups import grouped
+from inspector.conversations.storage.groups import BY_APP_OR_ID, grouped
 from inspector.conversations.storage.store import Store
 from inspector.engine.applications.names import Application, key_of_id
 from inspector.engine.reports.selection import BY_APPLICATION, Selection
@@ -70,7 +70,7 @@ def summary_of(store: Store, selection: Selection, by: str) -> Summary:
 
 def _by_application(store: Store, selection: Selection, listed: Sequence[ListedFinding]) -> list[Row]:
     """Prompts under one `app` label share a row."""
-    top, more, rest = grouped(store.project, selection, BY_APPLICATION, 2 * _MOST_ROWS)
+    top, more, rest = grouped(store.project, selection, BY_APP_OR_ID, 2 * _MOST_ROWS)
     own = defaultdict(list)
     for one in listed:
         name = one.application.label or one.application.id

@@ -8,8 +8,9 @@ from inspector.conversations.models import IN_TIME_INDEX, HourSums
 from inspector.conversations.storage.labels import label_sets
 from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.store import CALLS_A_QUERY, VERDICT_ORDER, Store, batches
-from inspector.engine.applications.names import Application, application_of, told_apart
+from inspector.engine.applications.names import Application, application_of, key_of_id, told_apart
 from inspector.engine.calls.call import APP_LABEL, Call
+from inspector.projects.models import Project
 
 _HOUR = 3600
 
@@ -24,6 +25,13 @@ def stored_applications(store: Store, keys: Iterable[int]) -> dict[int, Applicat
         labels = label_sets(sets.values())
         found += [Application(key, labels[pk].get(APP_LABEL, ""), "").without_words() for key, pk in sets.items()]
     return told_apart(found)
+
+
+def titles_of(project: Project, asked: list[str]) -> dict[str, str]:
+    """For applications' ids. Any other text, such as an `app` label, is its own title."""
+    keys = [key for key in map(key_of_id, asked) if key is not None]
+    titles = {one.id: one.title for one in stored_applications(Store(project), keys).values()}
+    return {text: titles.get(text, text) for text in asked}
 
 
 def _named_by_calls(store: Store, keys: list[int]) -> list[Application]:

@@ -24,11 +24,12 @@ FIGURES = (
     *("calls", "misses", "priced", "estimated", "uncached", "read", "written", "output", "paid_again"),
     *("cost_nano", "avoidable_nano", "hour_offset_nano"),
 )
+BY_APP_OR_ID = "app=id"  # Joins the applications under one `app` label. No label can be asked for by this name.
 _FIRST_HOUR = hour_of(NO_TIME) // 24 * 24  # Counted from here, hours divide into days without a negative number.
 
 
 class Groups(NamedTuple):
-    """A key is an `app` label or else an application's id, a model, an ISO date or a label's value.
+    """A key is an application's id, a model, an ISO date or a label's value.
 
     The empty key has the calls without that label, model or time.
     """
@@ -39,14 +40,14 @@ class Groups(NamedTuple):
 
 
 def grouped(
-    project: Project, selection: Selection, by: str, most: int, among: QuerySet[Conversation] | None = None
+    project: Project, selection: Selection, by: str, most: int | None, among: QuerySet[Conversation] | None = None
 ) -> Groups:
     """`among` narrows the selection to some conversations."""
     verdicts, rows = selected_verdicts(project, selection), summed_rows(project, selection)
     if among is not None:
         rows = verdicts = verdicts.filter(conversation__in=among.order_by().values("pk"))
     whole = _sums(_totals(rows))
-    if by in (BY_APPLICATION, BY_MODEL, BY_DAY, *names_in_sets(project)):
+    if by in (BY_APPLICATION, BY_APP_OR_ID, BY_MODEL, BY_DAY, *names_in_sets(project)):
         found = _joined(_parts(rows, by))
         count = len(found)
     else:
@@ -65,16 +66,20 @@ def _parts(rows: QuerySet[Any], by: str) -> Iterator[tuple[str, Sums]]:
         yield from ((model, sums) for (model,), sums in _summed(rows, "model"))
     elif by == BY_DAY:
         yield from ((_day(days), sums) for (days,), sums in _summed(rows, (F("hour") - _FIRST_HOUR) / 24))
+    elif by == BY_APPLICATION:
+        yield from ((id_of(key), sums) for (key,), sums in _summed(rows, "application"))
+    elif by == BY_APP_OR_ID:
+        parts = _summed(rows, "labels", "application")
+        sets = label_sets(pk for (pk, _), _ in parts)
+        yield from ((sets[pk].get(APP_LABEL) or id_of(key), sums) for (pk, key), sums in parts)
     else:
-        parts = _summed(rows, "labels", "application") if by == BY_APPLICATION else _summed(rows, "labels")
-        sets = label_sets(key[0] for key, _ in parts)
-        for key, sums in parts:
-            labels = sets[key[0]]
-            yield (labels.get(APP_LABEL) or id_of(key[1]) if by == BY_APPLICATION else labels.get(by, "")), sums
+        parts = _summed(rows, "labels")
+        sets = label_sets(pk for (pk,), _ in parts)
+        yield from ((sets[pk].get(by, ""), sums) for (pk,), sums in parts)
 
 
 def _per_call(
-    project: Project, verdicts: QuerySet[Any] | None, name: str, most: int, whole: Sums
+    project: Project, verdicts: QuerySet[Any] | None, name: str, most: int | None, whole: Sums
 ) -> tuple[dict[str, Sums], int]:
     """The dearest values and the calls without one, and the number of all groups. The database picks them."""
     if verdicts is None:

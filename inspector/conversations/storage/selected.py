@@ -1,6 +1,5 @@
 """The stored calls of a `Selection`: their verdicts, and what they add up to."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -23,13 +22,13 @@ from inspector.conversations.storage.labels import names_in_sets
 from inspector.conversations.storage.summaries import model_name
 from inspector.conversations.storage.sums import SUMS
 from inspector.conversations.storage.unions import rows_of_both
+from inspector.engine.applications.names import key_of_id
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.reports.monthly import hour_of
 from inspector.engine.reports.selection import Selection
 from inspector.projects.models import Project
 
 _HOUR = 3600
-_APPLICATION_ID = re.compile(r"[0-9a-f]{15}")
 _SHARED_COLUMNS = ("project_id", "hour", "model", "finding", "application", "labels", *SUMS)
 
 
@@ -93,7 +92,7 @@ def _of_kind(project: Project, selection: Selection) -> Q:
     """The conditions that sums and verdicts have the same columns for."""
     wanted = Q(model=model_name(selection.model)) if selection.model else Q()
     if application := selection.application:
-        by_id = Q(application=int(application, 16)) if _APPLICATION_ID.fullmatch(application) else Q()
+        by_id = Q() if (key := key_of_id(application)) is None else Q(application=key)
         wanted &= _in_sets(project, APP_LABEL, [application]) | by_id
     for name, values in _conditions(project, selection, in_sets=True):
         wanted &= _in_sets(project, name, values)

@@ -5,9 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inspector.conversations.models import GroupSums
+from inspector.conversations.pages.filters import filters_of
 from inspector.conversations.pages.searching import ConversationFilter
 from inspector.conversations.search.snippets import snippets
+from inspector.conversations.storage.labels import labels_of_calls
 from inspector.conversations.views.lookup import with_current_analysis, work_in_progress
 from inspector.engine.catalog import catalog
 from inspector.engine.misses.cause import all_causes
@@ -16,7 +17,7 @@ from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 
 _CONVERSATIONS_A_PAGE = 40
-_COLUMNS = {"started": "Started", "calls": "Calls", "read": "Read", "cost": "Cost", "avoidable": "Avoidable"}
+_COLUMNS = {"started": "Started (UTC)", "calls": "Calls", "read": "Read", "cost": "Cost", "avoidable": "Avoidable"}
 
 
 @needs(Permission.READ)
@@ -26,15 +27,17 @@ def conversations(request: HttpRequest, project: Project) -> HttpResponse:
     form = ConversationFilter(request.GET)
     page = Paginator(form.listing(project), _CONVERSATIONS_A_PAGE).get_page(request.GET.get("page"))
     cause, _, place = form.cleaned_data.get("finding", "").partition("/")[0].partition(":")
-    models = GroupSums.objects.filter(project=project, finding="").values_list("first_model", flat=True)
+    labels = labels_of_calls([one.first_call_id for one in page])
     search = form.search(project)
     found = snippets(search, [one.pk for one in page]) if search else {}
     context = {
         "form": form,
-        "rows": [(one, found.get(one.pk)) for one in page],
+        "among": form,
+        "filters": filters_of(request).parameters,
+        "rows": [(one, _telling(labels.get(one.first_call_id, {})), found.get(one.pk)) for one in page],
         "terms": search.terms if search else [],
         "page": page,
-        "models": list(models.order_by("first_model").distinct()[:100]),
+        "has_calls": bool(page) or project.conversations.exists(),
         "columns": [
             (name, title, name if form.order == f"-{name}" else f"-{name}") for name, title in _COLUMNS.items()
         ],
@@ -49,12 +52,16 @@ def conversations(request: HttpRequest, project: Project) -> HttpResponse:
 @require_safe
 @with_current_analysis
 def breakdown(request: HttpRequest, project: Project) -> HttpResponse:
-    """Of the conversations that the list's filters choose."""
+    """Of the selected calls, in the conversations that the list's filters choose."""
     form = ConversationFilter(request.GET)
     context = {
         "breakdown": Breakdown(form.sums_by_model(project)),
-        "filtered": form.narrows,
+        "among": form,
         "unindexed": form.unindexed_calls(project),
         "as_of": catalog().facts.as_of,
     }
     return render(request, "conversations/breakdown.html", context)
+
+
+def _telling(labels: dict[str, str]) -> list[str]:
+    return [labels[name] for name in ("app", "release", "customer") if name in labels]

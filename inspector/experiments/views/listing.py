@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from inspector.conversations.models import StoredVerdict
+from inspector.conversations.pages.filters import selection_of
 from inspector.conversations.pages.searching import ConversationFilter
 from inspector.engine.edits import EditError
 from inspector.experiments import drafts, traffic
@@ -66,8 +67,10 @@ def draft_call(request: HttpRequest, project: Project, call: int) -> HttpRespons
 @needs(Permission.EDIT)
 @require_POST
 def try_fix(request: HttpRequest, project: Project) -> HttpResponse:
-    form = ScopeForm(request.POST)
-    return _open(request, project, lambda: traffic.try_fix(project, **cleaned(form), author=author_of(request)))
+    form, author, selection = ScopeForm(request.POST), author_of(request), selection_of(request)
+    return _open(
+        request, project, lambda: traffic.try_fix(project, **cleaned(form), author=author, selection=selection)
+    )
 
 
 @needs(Permission.EDIT)

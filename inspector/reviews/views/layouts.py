@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from inspector.conversations.pages.filters import selection_of
 from inspector.conversations.views.lookup import with_current_analysis
 from inspector.engine.layouts.prompt import Item
 from inspector.engine.layouts.simulation import HISTORY
@@ -16,7 +17,7 @@ from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 from inspector.reviews import pricing, surveying
 from inspector.reviews.models import LayoutVersion
-from inspector.reviews.version_calls import version_of
+from inspector.reviews.version_calls import selected_calls, version_of
 from inspector.reviews.views.lookup import is_polling, waiting_for
 
 _LARGE_FIELDS = ("stored_layout", "stored_savings")
@@ -41,10 +42,16 @@ class Kind:
 @with_current_analysis
 def layouts(request: HttpRequest, project: Project) -> HttpResponse:
     survey = surveying.refresh(project, start=not is_polling(request))
-    versions = project.layout_versions.defer(*_LARGE_FIELDS).order_by("kind", "number")
+    versions = list(project.layout_versions.defer(*_LARGE_FIELDS).order_by("kind", "number"))
+    has_layouts = bool(versions)
+    if versions and (selection := selection_of(request)).narrows:
+        calls = selected_calls(project, selection)
+        versions = [version for version in versions if version.pk in calls]
+        for version in versions:
+            version.calls = calls[version.pk]
     kinds = [Kind(list(its)) for _, its in groupby(versions, lambda version: version.kind)]
-    context = {"kinds": sorted(kinds, key=lambda kind: -kind.calls), "survey": survey} | waiting_for(survey.job)
-    return render(request, "reviews/layouts.html", context)
+    context = {"kinds": sorted(kinds, key=lambda kind: -kind.calls), "survey": survey, "has_layouts": has_layouts}
+    return render(request, "reviews/layouts.html", context | waiting_for(survey.job))
 
 
 @needs(Permission.READ)
