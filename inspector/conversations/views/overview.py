@@ -11,8 +11,9 @@ from inspector.conversations.agents.starter import is_starter
 from inspector.conversations.pages.filters import filters_of
 from inspector.conversations.pages.findings import State, by_state, listed_findings, with_who
 from inspector.conversations.pages.over_time import over_time, spend_over_time
-from inspector.conversations.pages.overview import kept, totals
+from inspector.conversations.pages.overview import headlines, kept, totals
 from inspector.conversations.pages.summary import summary_of
+from inspector.conversations.storage.regressions import stored_regressions
 from inspector.conversations.storage.store import Store
 from inspector.conversations.views.lookup import with_current_analysis, work_in_progress
 from inspector.engine.reports.selection import Selection
@@ -33,10 +34,14 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
     states = by_state(listed)
     first, stopped = states[State.OPEN][:_OPEN_SHOWN], states[State.STOPPED][:_STOPPED_SHOWN]
     with_who(project, selection, [*first, *stopped])
+    regressions = stored_regressions(store, selection) if listed else []
+    told = headlines(regressions, accepted={one.key for one in listed if one.acceptance})
     conversations, demos = context["kept"]["conversations"], context["kept"]["demos"]
     context |= {
         "is_empty": not (context["totals"]["calls"] or conversations or selection.narrows),
-        "chart": over_time(store, filters, context["totals"], ()),
+        "regressions": told[:_REGRESSIONS_SHOWN],
+        "more_regressions": len(told[_REGRESSIONS_SHOWN:]),
+        "chart": over_time(store, filters, context["totals"], regressions),
         "open": first,
         "stopped": stopped,
         "counts": {"all": len(listed)} | {state.value: len(own) for state, own in states.items()},
