@@ -1,7 +1,7 @@
 """A project's metrics for Prometheus.
 
-All are gauges. Deleting calls, retention and new prices lower the sums, and Prometheus would take a counter's fall
-for a restart, and all that is left for new.
+All are gauges. Deleting calls, judging them again and new prices lower the sums. Prometheus would take a counter's
+fall for a restart, and all that is left for new.
 """
 
 import threading
@@ -54,13 +54,14 @@ class ProjectMetrics(Collector):
 
     def _traffic(self, parts: list[_Part]) -> Iterator[Metric]:
         by_model, by_cause = ("application", "model"), ("application", "cause")
-        yield self._gauge("calls", "Stored calls.", by_model, (((p.application, p.model), p.sums.calls) for p in parts))
+        calls = (((p.application, p.model), p.sums.calls) for p in parts)
+        yield self._gauge("calls", "Calls, also those that retention has removed.", by_model, calls)
         tokens = (((p.application, p.model, kind), getattr(p.sums, kind)) for p in parts for kind in _TOKENS)
-        yield self._gauge("tokens", "Tokens of the stored calls.", (*by_model, "kind"), tokens)
+        yield self._gauge("tokens", "The tokens of those calls.", (*by_model, "kind"), tokens)
         costs = (((p.application, p.model), p.sums.cost_nano) for p in parts)
-        yield self._gauge("cost_usd", "What the stored calls cost.", by_model, costs, unit=NANO)
+        yield self._gauge("cost_usd", "What those calls cost.", by_model, costs, unit=NANO)
         misses = (((p.application, p.cause), p.sums.misses) for p in parts if p.cause)
-        yield self._gauge("missed_calls", "Stored calls that missed the cache.", by_cause, misses)
+        yield self._gauge("missed_calls", "Calls that missed the cache.", by_cause, misses)
         # Expiries count only by what a longer TTL would have saved, after what it adds to other calls.
         waste = [((p.application, p.cause), p.sums.avoidable_nano) for p in parts if p.cause]
         waste += [((p.application, Expired.name), -p.sums.hour_offset_nano) for p in parts if p.sums.hour_offset_nano]
@@ -74,7 +75,8 @@ class ProjectMetrics(Collector):
         states = dict(deliveries.values_list("state").annotate(Count("pk")).order_by())
         by_state = (((state,), states.get(state, 0)) for state in Delivery.State.values)
         yield self._gauge("deliveries", "Messages about regressions.", ("state",), by_state)
-        failing = set(latest_of_each(self._project).exclude(problem="").values_list("destination", flat=True))
+        not_taken = latest_of_each(self._project).exclude(problem="").exclude(state=Delivery.State.DROPPED)
+        failing = set(not_taken.values_list("destination", flat=True))
         failing.update(self._project.destinations.filter(paused=True).values_list("pk", flat=True))
         meaning = "Destinations that are paused, or did not take their latest message."
         yield self._gauge("failing_destinations", meaning, (), [((), len(failing))])

@@ -38,8 +38,8 @@ def update_alerts(project: Project, regressions: Sequence[Regression]) -> None:
     accepted, stored = accepted_keys(project), list(project.alerts.all())
     known = matched(regressions, stored)
     for index, regression in enumerate(regressions):
-        if miss := _latest_miss(project, regression):
-            _follow(known.get(index) or Alert(project=project), regression, miss, regression.finding in accepted)
+        alert = known.get(index) or Alert(project=project)
+        _follow(alert, regression, _latest_miss(project, regression), regression.finding in accepted)
     for alert in set(stored) - set(known.values()):
         _lose(alert)
 
@@ -96,20 +96,19 @@ def _lose(alert: Alert) -> None:
 def _tell_of_end(alert: Alert) -> None:
     """Only those whose latest message was its beginning."""
     latest = {one.destination_id: one for one in alert.deliveries.select_related("destination")}.values()
-    told = [one for one in latest if one.event == Delivery.Event.BEGAN and one.state != Delivery.State.DROPPED]
+    told = [one.destination for one in latest if one.event == Delivery.Event.BEGAN]
     if alert.quiet != Alert.Quiet.ACCEPTED:
-        deliveries.queue(alert, Delivery.Event.ENDED, [one.destination for one in told])
+        deliveries.queue(alert, Delivery.Event.ENDED, told)
 
 
-def _latest_miss(project: Project, regression: Regression) -> _Miss | None:
-    """None if its calls were deleted a moment ago."""
+def _latest_miss(project: Project, regression: Regression) -> _Miss:
     misses = StoredVerdict.objects.filter(HAS_FINDING, project=project, finding=regression.finding)
     if regression.ended:
         misses = misses.filter(started__lte=regression.ended.timestamp() + 1)
     if latest := misses.order_by("-started", "-call").values_list("started", "call", "call__upload__origin").first():
         started, call, origin = latest
         return _Miss(datetime.fromtimestamp(started, UTC), call, origin == Upload.Origin.DEMO)
-    return None
+    return _Miss(regression.ended or regression.started, 0, is_demo=False)  # Retention has left only hourly sums.
 
 
 def _copy(regression: Regression, alert: Alert) -> None:
