@@ -10,6 +10,7 @@ from pathlib import Path
 from inspector.analyze.spelling import file_and_line
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Source
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.figures import counted, dollars
 from inspector.engine.jsondata import Json
 from inspector.engine.layouts.baseline import Baseline, BaselineError, read_baseline
@@ -144,7 +145,7 @@ def baseline_gate(file: str, result: Check) -> Gate:
 def _drift_json(drift: Drift, sources: list[Source]) -> Json:
     return {
         "path": drift.path,
-        "name": drift.name or None,
+        "name": without_hashed(drift.name) or None,
         "code": drift.code,
         "message": str(drift),
         "calls": len(sources),

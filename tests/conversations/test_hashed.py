@@ -14,6 +14,7 @@ from inspector.engine.fixing.fix import all_fixers
 from inspector.engine.misses.cause import all_causes
 from inspector.experiments.models import Experiment, Run, Variant
 from inspector.formats import native
+from inspector.reviews.models import Review
 from tests.conversations.logs import stored_calls
 from tests.formats.logs import as_bytes
 from tests.support.hashed import OTHER_KEY, digests_in, hashed, lines_of
@@ -77,12 +78,13 @@ def test_the_cases_give_the_same_findings_and_fixes(compared, shared, folder):
 
 
 @pytest.mark.slow
-def test_a_fortnight_gives_the_same_findings(analyze, shared):
+def test_a_fortnight_gives_the_same_regression(analyze, shared):
     log = gzip.decompress((shared / "fleet" / "clock-in-one-release.jsonl.gz").read_bytes())
     lines = list(map(json.loads, log.splitlines()))
     full, without = (analyze([one], "--json")[1] for one in (lines, hashed(lines)))
     assert verdicts_in(without) == verdicts_in(full)
-    assert "time" in [one["volatile"] for one in without["findings"]]
+    told = [[(one["started"], one["ended"], one["labels"]) for one in its["regressions"]] for its in (full, without)]
+    assert told[0] == told[1] != []
 
 
 @pytest.mark.parametrize(
@@ -200,7 +202,7 @@ def _everything():
     answer = {"role": "assistant", "content": [{"type": "thinking", "thinking": "So.", "signature": "c2ln"}, used]}
     result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "toolu_1", "content": "Gone."}]}
     messages = [{"role": "user", "content": [image, {"type": "new", "what": "ever"}]}, answer, result, *history(2)[1:]]
-    failed = {"status": 400, "response": {"type": "error", "error": {"type": "api_error", "message": "No."}}}
+    failed = {"status": 400, "response": {"type": "error", "error": {"type": "new_error", "message": "No."}}}
     later = [
         call(4, tools=[tool("weigh"), tool("track")]),
         call(5, tools=[tool("weigh"), tool("track") | {"description": "Other."}]),
@@ -211,9 +213,35 @@ def _everything():
     return hashed([*CLOCK, *later])
 
 
+def test_a_baseline_of_digests_still_finds_drift(dashboard, client, analyze, tmp_path):
+    dashboard.add(hashed(CLOCK))
+    review = _review_the_fix(dashboard)
+    client.post(f"{review}revisions/1/decide/", {"decision": "approve"})
+    (baseline := tmp_path / "baseline.json").write_bytes(client.get(f"{review}revisions/1/baseline.json").content)
+    assert digests_in(dashboard.page(f"{review.removeprefix('/p/default/')}revise/")) == []
+    drifted = [
+        line | {"request": line["request"] | {"tools": [tool("track") | {"description": "New."}, tool("weigh")]}}
+        for line in CLOCK
+    ]
+    status, report = analyze([hashed(drifted)], "--baseline", str(baseline))
+    assert status == 1
+    assert "tools[0] (text not kept)" in report
+    assert digests_in(report + json.dumps(analyze([hashed(drifted)], "--baseline", str(baseline), "--json")[1])) == []
+
+
+def _review_the_fix(dashboard):
+    dashboard.post("experiments/try-fix/", finding="system_changed:system[0]")
+    variant = Variant.objects.latest("pk")
+    dashboard.post(f"reviews/from-variant/{variant.pk}/", title="No clock", seen=variant.version)
+    return Review.objects.get().get_absolute_url()
+
+
 def test_no_page_shows_a_digest(dashboard, client, run_jobs, project):
     dashboard.add(_everything())
-    dashboard.post("experiments/try-fix/", finding="system_changed:system[0]")
+    _review_the_fix(dashboard)
+    answers = [dashboard.items("conversations"), dashboard.items("findings")]
+    answers += [dashboard.get(f"calls/{one.pk}") | {"request": None, "response": None} for one in project.calls.all()]
+    assert digests_in(json.dumps(answers)) == []
     waiting, seen, shown = deque(["/p/default/", "/p/default/conversations/?q=parcel"]), set(), {}
     while waiting:
         if (url := waiting.popleft()) in seen:

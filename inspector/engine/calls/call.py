@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.calls.implied_labels import client_labels, user_of
 from inspector.engine.calls.passes import fallback_model, passes_of
 from inspector.engine.calls.platforms import platform_of
@@ -195,7 +196,7 @@ class Call:
         error, refused = self.reply.get("error"), (self.status or 200) >= 300  # A redirect is no answer either.
         if not (error or refused or self.reply.get("type") == "error"):
             return ""
-        kind = printable(as_text(as_dict(error).get("type")))[:100]
+        kind = printable(without_hashed(as_text(as_dict(error).get("type")), ""))[:100]
         return kind if kind not in ("", "error") else f"HTTP {self.status}" if refused else "error"
 
     @property

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call, Loss, Source
+from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.calls.masked import KEYED_START, without_digests
 from inspector.engine.calls.request import Ttl
 from inspector.engine.diff.align import out_of_order
@@ -30,7 +31,8 @@ class Drift(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.path} ({self.name}) {self.message}" if self.name else f"{self.path} {self.message}"
+        name = without_hashed(self.name, "text not kept")
+        return f"{self.path} ({name}) {self.message}" if name else f"{self.path} {self.message}"
 
 
 @dataclass
