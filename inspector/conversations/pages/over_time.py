@@ -13,7 +13,7 @@ from django.db.models.functions import Floor
 from inspector.conversations.charts.chart import Chart, Mark, Step
 from inspector.conversations.charts.plots import COLOURS, Series, bar_plot, hit_rate_plot
 from inspector.conversations.charts.time_axis import HOUR, TimeAxis, moment
-from inspector.conversations.models import IN_TIME_INDEX, NO_TIME
+from inspector.conversations.models import IN_TIME_INDEX
 from inspector.conversations.pages.filters import Filters, query_of
 from inspector.conversations.storage.applications import stored_applications
 from inspector.conversations.storage.findings import HAS_TIME
@@ -123,13 +123,13 @@ def _axis(project: Project, selection: Selection, totals: Mapping[str, Any]) -> 
     if (axis := TimeAxis(first, last)).seconds >= HOUR:
         return axis
     calls = summed_rows(project, selection).filter(HAS_TIME).aggregate(all=Sum("calls"))["all"] or 0
-    timed = selected_verdicts(project, selection).filter(IN_TIME_INDEX, started__gt=NO_TIME)
+    timed = selected_verdicts(project, selection).filter(started__gte=axis.start).filter(IN_TIME_INDEX)
     return axis if calls <= _MOST_CALLS_READ and timed.count() >= calls else TimeAxis(first, last, shortest=HOUR)
 
 
 def _by_step(project: Project, selection: Selection, axis: TimeAxis) -> dict[int, _Figures]:
     if axis.seconds < HOUR:
-        timed = selected_verdicts(project, selection).filter(IN_TIME_INDEX, started__gte=axis.start)
+        timed = selected_verdicts(project, selection).filter(started__gte=axis.start).filter(IN_TIME_INDEX)
         rows = timed.values_list(Floor((F("started") - axis.start) / axis.seconds))
     else:
         hours = summed_rows(project, selection).filter(hour__gte=axis.start // HOUR)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from django.db.models import Count, Sum, Value
 
-from inspector.conversations.models import HAS_FINDING, CallLabel, StoredCall
+from inspector.conversations.models import CallLabel, StoredCall
 from inspector.conversations.storage import rows
+from inspector.conversations.storage.findings import misses_of
 from inspector.conversations.storage.labels import label_sets
 from inspector.conversations.storage.records import read_record
 from inspector.conversations.storage.selected import selected_verdicts, summed_rows
-from inspector.conversations.storage.store import VERDICT_ORDER, batches
+from inspector.conversations.storage.store import batches
 from inspector.engine.reports.affected import Affected, affected
 from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.selection import Selection
@@ -30,15 +31,14 @@ def affected_by(project: Project, selection: Selection, calls: Mapping[str, int]
     """`calls` has each finding's key, with its number of selected misses."""
     counted: defaultdict[str, list[tuple[Mapping[str, str], int]]] = defaultdict(list)
     sampled: defaultdict[str, set[str]] = defaultdict(set)
-    sums, misses = (of(project, selection).filter(HAS_FINDING) for of in (summed_rows, selected_verdicts))
+    sums, verdicts = summed_rows(project, selection), selected_verdicts(project, selection)
     for keys in batches(calls, _FINDINGS_A_QUERY):
         in_sets = list(sums.filter(finding__in=keys).values_list("finding", "labels").annotate(Sum("calls")))
         members = label_sets(pk for _, pk, _ in in_sets)
         for key, pk, count in in_sets:
             counted[key].append((members[pk], count))
-        latest = misses.order_by(*VERDICT_ORDER).reverse().values("pk")
         first, *others = (
-            CallLabel.objects.filter(verdict__in=latest.filter(finding=key)[:MOST_MISSES_READ])
+            CallLabel.objects.filter(verdict__in=misses_of(verdicts, key).reverse().values("pk")[:MOST_MISSES_READ])
             .values_list(Value(key), "label__name", "label__value")
             .annotate(calls=Count("*"))
             for key in keys

@@ -15,6 +15,7 @@ from inspector.conversations.models import (
     NO_TIME,
     GroupSums,
     HourSums,
+    StoredVerdict,
     from_nano,
 )
 from inspector.conversations.storage.remaining import fullest_call
@@ -80,13 +81,13 @@ def with_evidence(store: Store, selection: Selection, summed: SummedFindings) ->
         groups = groups.filter(finding__in=summed_rows(project, selection).filter(HAS_FINDING).values("finding"))
     else:
         conversations = dict(groups.values_list("finding").annotate(Sum("conversations")))
-    misses = verdicts.filter(HAS_FINDING, finding=OuterRef("finding")).values("data")
+    misses = misses_of(verdicts, OuterRef("finding")).values("data")
     each = GroupSums.objects.filter(pk__in=groups.values("finding").annotate(one=Min("pk")).values("one"))
     leaders = each.values_list(
         "finding",
-        Subquery(misses.order_by(*VERDICT_ORDER)[:1]),
-        Subquery(misses.order_by(*VERDICT_ORDER).reverse()[:1]),
-        Subquery(misses.order_by("-avoidable_nano", *VERDICT_ORDER)[:1]),
+        Subquery(misses[:1]),
+        Subquery(misses.reverse()[:1]),
+        Subquery(misses.order_by("finding", "-avoidable_nano", *VERDICT_ORDER)[:1]),
     )
     found = (
         _finding(key, summed.by_key[key], conversations[key], *map(decode_verdict, blobs))
@@ -96,12 +97,15 @@ def with_evidence(store: Store, selection: Selection, summed: SummedFindings) ->
     )
     began = {}
     if selection.since:
-        at_any_time = selected_verdicts(project, _at_any_time(selection)).filter(
-            HAS_FINDING, finding=OuterRef("finding")
-        )
-        began = dict(each.values_list("finding", Subquery(at_any_time.order_by("started").values("started")[:1])))
+        ever = misses_of(selected_verdicts(project, _at_any_time(selection)), OuterRef("finding"))
+        began = dict(each.values_list("finding", Subquery(ever.values("started")[:1])))
     priced = ranked(found, summed.hour_offsets, _last_week(project, selection), began)
     return _named(store, with_triggers(priced, _events(verdicts)))
+
+
+def misses_of(verdicts: QuerySet[StoredVerdict], key: str | OuterRef) -> QuerySet[StoredVerdict]:
+    """In replay order. Asked for equality, SQLite would seek by the index's condition and sort every finding's."""
+    return verdicts.filter(finding__range=(key, key)).filter(HAS_FINDING).order_by("finding", *VERDICT_ORDER)
 
 
 def keys_among(project: Project, asked: str) -> list[str]:
@@ -120,10 +124,13 @@ def time_span(store: Store, selection: Selection = EVERYTHING) -> Span | None:
         first, last = (hours.order_by(order).first() for order in ("hour", "-hour"))
     if first is None or last is None:
         return None
-    starts = selected_verdicts(project, selection).filter(IN_TIME_INDEX).values_list("started", flat=True)
 
     def within(hour: int, order: str, otherwise: float) -> float:
-        found = starts.filter(started__gte=hour * _HOUR, started__lt=(hour + 1) * _HOUR).order_by(order).first()
+        start, end = hour * _HOUR, (hour + 1) * _HOUR
+        start = max(start, selection.since.timestamp()) if selection.since else start
+        end = min(end, selection.until.timestamp()) if selection.until else end
+        verdicts = selected_verdicts(project, _at_any_time(selection)).filter(started__gte=start, started__lt=end)
+        found = verdicts.filter(IN_TIME_INDEX).order_by(order).values_list("started", flat=True).first()
         return otherwise if found is None else found
 
     return within(first, "started", first * _HOUR), within(last, "-started", (last + 1) * _HOUR - 1)
