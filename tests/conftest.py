@@ -18,6 +18,7 @@ pytest_plugins = [
     "tests.support.people",
     "tests.support.processes",
     "tests.support.selection",
+    "tests.support.small_demo",
 ]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

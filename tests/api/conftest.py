@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from inspector.conversations.demo.traffic import demo_log
 from inspector.conversations.ingest.importing import import_logs
 from inspector.formats.reading import LogFile
 from inspector.projects import tokens
 from inspector.projects.models import Scope
+from tests.support.small_demo import small_log
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def add_log(project):
 
 @pytest.fixture
 def demo(add_log):
-    log = demo_log()
+    log = small_log()
     add_log(log)
     return log
 

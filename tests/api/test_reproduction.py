@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from pypdf import PdfWriter
 
-from inspector.conversations.demo.traffic import demo_log
 from inspector.engine import examples
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.reports.redact_text import TextRedactor
@@ -17,6 +16,7 @@ from inspector.engine.tokens.media import image_size, read_pdf
 from inspector.formats import native
 from tests.api.logs import analysis_of
 from tests.api.reproducing import reproduced
+from tests.support.small_demo import small_log
 
 REDACTOR = TextRedactor()
 
@@ -53,7 +53,7 @@ class TestImportingItGivesTheSameCause:
         assert assert_every_miss_returns(of_lines(example), hidden, len(example)) == {cause}
 
     def test_in_the_demo(self, hidden):
-        assert len(assert_every_miss_returns(analysis_of(demo_log()), hidden)) > 2
+        assert len(assert_every_miss_returns(analysis_of(small_log()), hidden)) > 2
 
     def test_in_the_shared_cases(self, shared, hidden):
         logs = sorted((shared / "cases").glob("*.jsonl"))

@@ -29,8 +29,8 @@ def test_from_an_upload_to_the_broken_block(serve, page, tmp_path):
     assert page.url == missed
 
 
-def test_search_narrows_the_list_as_one_types_and_stays_in_the_url(serve, page):
-    page.goto(serve("--demo").url + "/p/default/conversations/")
+def test_search_narrows_the_list_as_one_types_and_stays_in_the_url(serve_small_demo, page):
+    page.goto(serve_small_demo().url + "/p/default/conversations/")
     page.get_by_role("searchbox").fill("igniter")
     expect(page.locator("table.conversations tbody tr:not(.snippets)")).to_have_count(1)
     page.reload()
@@ -38,8 +38,8 @@ def test_search_narrows_the_list_as_one_types_and_stays_in_the_url(serve, page):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
-def test_every_page_is_accessible_and_fits(serve, new_page, scheme, width):
-    home = serve("--demo").url + "/p/default/"
+def test_every_page_is_accessible_and_fits(serve_small_demo, new_page, scheme, width):
+    home = serve_small_demo().url + "/p/default/"
     page = new_page(color_scheme=scheme, viewport={"width": width, "height": 900})
     call = ["calls/11/" + view for view in ("", "transcript/", "compare/", "blocks/tools[0]/")]
     for path in ["", "conversations/", "logs/", "calls/27/", "conversations/11/delete/", *call]:

@@ -25,12 +25,12 @@ from tests.support.people import PASSWORD
 from tests.support.stand_in import REPLY
 
 
-def test_make_the_release_fixture(serve, command, process_env, stand_in, page, tmp_path):
+def test_make_the_release_fixture(serve_small_demo, command, process_env, stand_in, page, tmp_path):
     folder = Path(__file__).parent / version("prefix-inspector")
     assert not folder.exists(), "A released fixture is never made again."
     process_env.update(INSPECTOR_SECRET_KEY=SECRET_KEY, ANTHROPIC_API_KEY=KEY)
     expect.set_options(timeout=90_000)
-    server, pages = serve("--demo"), {}
+    server, pages = serve_small_demo(), {}
 
     def note(words):
         expect(page.locator("main")).to_contain_text(words)

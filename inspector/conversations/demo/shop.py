@@ -1,4 +1,4 @@
-"""The prompt and tools of an invented shop's support assistant."""
+"""The prompts and tools of an invented shop: its support assistant, its purchasing agent and a nightly grader."""
 
 from itertools import product
 
@@ -33,6 +33,7 @@ You are the support assistant of an online shop for outdoor equipment. You answe
 """
 _COUNTRIES = ["Austria", "Belgium", "Denmark", "Finland", "France", "Germany", "Ireland", "Italy", "Poland", "Spain"]
 _SERVICES = ["letter box", "standard parcel", "bulky parcel", "express"]
+_SEASONS = ["spring", "summer", "autumn", "winter"]
 GOODS = ["two-person tent", "down sleeping bag", "45-litre backpack", "camping stove", "rain jacket", "walking boots"]
 
 _RATES = "".join(
@@ -40,6 +41,20 @@ _RATES = "".join(
     for row, (country, service) in enumerate(product(_COUNTRIES, _SERVICES))
 )
 POLICY = f"{_RULES}\n## Shipping rates\n{_RATES}"
+# One for each release.
+STATUSES = (
+    "returns are handled within two days. Snow delays parcels to the south.",
+    "returns are handled within two days. The roads to the south are open again.",
+    "returns take up to four days while the north warehouse moves.",
+    "the north warehouse has moved, and the winter sale is on.",
+    "returns are back to two days, and the winter sale is on.",
+)
+RUBRIC = f"You grade a day's support chats from 1 to 5. The assistant was given these instructions:\n\n{POLICY}"
+_COVER = "".join(
+    f"- {goods}, {country}, {season}: reorder below {2 + row % 3} weeks of sales, for {5 + row * 3 % 4} weeks.\n"
+    for row, (goods, country, season) in enumerate(product(GOODS, _COUNTRIES, _SEASONS))
+)
+PURCHASING = f"You keep the warehouses stocked. Check sales, terms and open orders before you order.\n\n{_COVER}"
 
 _ORDER = "The order number as the customer gave it, digits only."
 _SKU = "The article number from the order or from a product search."
@@ -92,6 +107,16 @@ TOOLS = [
 VOUCHER_TOOL = _tool(
     "issue_voucher", "Send the customer a voucher as a gesture of goodwill.", amount="Euros, at most 25."
 )
+PURCHASING_TOOLS = [
+    _tool("sales_history", "Get an article's sales in each of the last weeks.", sku=_SKU),
+    _tool("supplier_terms", "Get the carton size, lead time and discounts for an article.", sku=_SKU),
+    _tool("open_orders", "List the purchase orders for an article that have not arrived.", sku=_SKU),
+    _tool("place_order", "Order an article from its supplier.", sku=_SKU, cartons="How many cartons."),
+]
+
+
+def weekly_sales(sku: str) -> str:
+    return "\n".join(f"{week} weeks ago: {14 + int(sku) * week % 13} sold" for week in range(1, 27))
 
 
 def order_record(order_id: str) -> str:
