@@ -39,7 +39,7 @@ class FileRead(BaseModel):
 
 class Upload(Import):
     name: str
-    origin: str = Field(description="One of files, recorder, demo.")
+    origin: str = Field(description="One of files, recorder, capture, otlp, demo.")
     created_at: datetime
     unread: list[Skipped] = Field(description="Files that were not read to their end. The first 200.")
     files: list[FileRead] = Field(description="The first 200.")

@@ -65,14 +65,14 @@ def read(packed: bytes) -> tuple[Recording, bytes]:
         raise ValueError(DAMAGED) from None
 
 
-def in_batches(sizes: Iterable[tuple[Item, int]]) -> Iterator[list[Item]]:
+def in_batches(sizes: Iterable[tuple[Item, int]], most: int = _BATCH_CALLS) -> Iterator[list[Item]]:
     """As many calls as are worth one commit, and no more than fit in memory with ease."""
     batch: list[Item] = []
     total = 0
     for item, size in sizes:
         batch.append(item)
         total += size
-        if total >= _BATCH_BYTES or len(batch) == _BATCH_CALLS:
+        if total >= _BATCH_BYTES or len(batch) == most:
             yield batch
             batch, total = [], 0
     if batch:

@@ -29,7 +29,7 @@ def statuses(project: Project, now: datetime | None = None) -> list[Status]:
 
 def status_of(source: Source, now: datetime | None = None) -> Status:
     now, last = now or timezone.now(), source.last_call
-    is_silent = last is not None and now - last > rhythm.SLOT and rhythm.is_silent(_active_slots(source), now)
+    is_silent = last is not None and now - last > rhythm.SLOT and rhythm.is_silent(list(_active_slots(source)), now)
     return Status(source.pk, source.upload.name, source.kind, last, is_silent)
 
 

@@ -29,18 +29,21 @@ from inspector.sources.models import Batch, Parts
 from inspector.sources.otlp import joining
 from inspector.sources.receiving import waiting_batches
 
+_BATCHES_A_ROUND = 400
 # A call that joins another log's record of it may take that one's earlier start.
 _EARLIER_START = timedelta(minutes=15)
 
 
 def store_waiting(project: Project, report: Report) -> None:
     """Raises `SealError` if batches wait for another secret key."""
-    sizes, done = list(waiting_batches(project).order_by("pk").values_list("pk", "size")), 0
-    wrong_key = None
-    for ids in spool.in_batches(sizes):
-        report(done, len(sizes), "Storing")
-        wrong_key = _Round(project).store(ids) or wrong_key
-        done += len(ids)
+    waiting, lock = waiting_batches(project).order_by("pk"), WriteLock(project)
+    reached, newest, wrong_key = 0, waiting.values_list("pk", flat=True).last() or 0, None
+    while reached < newest:
+        report(0, 0, "Storing")
+        with lock.held():  # Chosen only now, so that what came while an import had the lock does not wait for it again.
+            sizes = waiting.filter(pk__gt=reached).values_list("pk", "size")[:_BATCHES_A_ROUND]
+            ids = next(spool.in_batches(sizes, _BATCHES_A_ROUND), [newest])
+            wrong_key, reached = _Round(lock).store(waiting.filter(pk__in=ids)) or wrong_key, ids[-1]
     for rows in outdated():
         rows.filter(source__project=project).delete()
     if wrong_key:
@@ -53,23 +56,20 @@ def outdated() -> tuple[QuerySet[Batch], QuerySet[Parts]]:
 
 
 class _Round:
-    """Several sources' calls interleave in time, so all are stored before any is judged."""
+    """Several sources' calls interleave in time, so all are stored before any is judged. Hold the lock."""
 
-    def __init__(self, project: Project) -> None:
-        self._project, self._lock = project, WriteLock(project)
-        self._analyser, self._reading = Analyser(self._lock), reader.Upload()
+    def __init__(self, lock: WriteLock) -> None:
+        self._lock, self._analyser, self._reading = lock, Analyser(lock), reader.Upload()
         self._starts: list[datetime] = []
         self._wrong_key: SealError | None = None
 
-    def store(self, ids: list[int]) -> SealError | None:
-        with self._lock.held():
-            rows = waiting_batches(self._project).filter(pk__in=ids).select_related("source__upload__project")
-            for upload, batches in groupby(rows.order_by("source_id", "pk"), lambda batch: batch.source.upload):
-                self._store(upload, list(batches))
-            if self._starts:
-                since = min(self._starts) - _EARLIER_START
-                while self._analyser.judge_next(Timeline(self._project, ""), since):
-                    pass
+    def store(self, batches: QuerySet[Batch]) -> SealError | None:
+        rows = batches.select_related("source__upload__project").order_by("source_id", "pk")
+        for upload, own in groupby(rows, lambda batch: batch.source.upload):
+            self._store(upload, list(own))
+        timeline = Timeline(self._lock.project, "")
+        while self._starts and self._analyser.judge_next(timeline, min(self._starts) - _EARLIER_START):
+            pass
         return self._wrong_key
 
     def _store(self, upload: Upload, batches: list[Batch]) -> None:
@@ -99,11 +99,14 @@ class _Round:
             return True
         is_otlp = batch.source.upload.origin == Upload.Origin.OTLP
         outcomes = joining.read(data, batch.source, self._reading) if is_otlp else lines.read(data, self._reading)
-        for fingerprint, outcome in outcomes:
-            if isinstance(outcome, Call):
-                calls[fingerprint] = _timed(outcome, batch.received_at)
-            elif isinstance(outcome, Skipped):
-                skipped.append(Skipped(name, None if is_otlp else outcome.line, outcome.reason))
+        try:
+            for fingerprint, outcome in outcomes:
+                if isinstance(outcome, Call):
+                    calls[fingerprint] = _timed(outcome, batch.received_at)
+                elif isinstance(outcome, Skipped):
+                    skipped.append(Skipped(name, None if is_otlp else outcome.line, outcome.reason))
+        except reader.BAD_RECORD as error:  # Or it would fail again and again, and hold up every later batch.
+            skipped.append(Skipped(name, None, f"{reader.reason_for(error)} The rest of the batch was not read."))
         return True
 
 

@@ -31,7 +31,8 @@ def delete_upload(request: HttpRequest, project: Project, upload: int) -> HttpRe
         losing_text = sources.losing_text(doomed) & shared
         holders = project.uploads.filter(pk__in=SourceRecord.objects.filter(call__in=shared).values("upload"))
         context = {
-            "what": f"the upload “{doomed.name}”",
+            "what": f"the {'source' if hasattr(doomed, 'source') else 'upload'} “{doomed.name}”",
+            "may_send_again": hasattr(doomed, "source") and not doomed.watch_key,
             "calls": calls,
             "has_report": doomed.report_buckets.exists(),
             "kept": shared.count(),

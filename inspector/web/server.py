@@ -52,6 +52,7 @@ class _NoRoom(Error):
 class _Body(OverflowableBuffer):
     """Without room it drops the rest. Waitress would hang up, and a browser that is still sending shows no reason."""
 
+    buf: Any
     dropped = False
 
     def append(self, data: bytes) -> None:

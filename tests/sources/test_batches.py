@@ -1,6 +1,7 @@
 import gzip
 import io
 from datetime import timedelta
+from itertools import product
 
 import pytest
 from django.db import OperationalError
@@ -12,6 +13,7 @@ from inspector.conversations.storage.deleting import queue_deletion
 from inspector.formats import native
 from inspector.jobs import schedule
 from inspector.projects import tokens
+from inspector.projects.sealing import pack
 from inspector.sources import limits, receiving, storing
 from inspector.sources.models import Batch
 from tests.sources.calls import KEY, line, request, rows
@@ -76,6 +78,29 @@ def test_a_bad_line_is_skipped_with_its_reason_and_loses_no_other(post, stored, 
     post(bad + b"\n" + line(0) + b"\r\n" + bad + b"\n" + line(1).strip())
     assert len(stored()) == 2
     assert [one["line"] for one in project.uploads.get().skipped if one["reason"]] == [1, 4]
+
+
+def test_a_field_of_any_type_holds_up_no_later_batch(post, stored):
+    names = ("timestamp", "duration_ms", "status", "labels", "headers", "response", "request_id", "timeline", "sample")
+    odd = (
+        -1,
+        10**30,
+        1e300,
+        "\0\ud800",
+        "9999-12-31T23:59:59Z",
+        [[]],
+        {"app": "\0\ud800", "usage": {"input_tokens": 1e30}},
+    )
+    post(b"".join(line(turn, **{name: one}) for turn, (name, one) in enumerate(product(names, odd), 1)))
+    post(line(0))
+    assert "msg_0" in [call.message_id for call in stored()]
+
+
+def test_a_batch_that_cannot_be_read_holds_up_no_other(post, stored, project):
+    post(line(0))
+    Batch.objects.update(packed=pack(b"damaged"))
+    post(line(1))
+    assert (len(stored()), project.uploads.get().skipped_count) == (1, 1)
 
 
 def test_text_waits_encrypted_and_is_stored_masked(post, stored, project):

@@ -83,7 +83,7 @@ def test_deleting_a_source_deletes_its_calls(client, post, stored, project):
     post(line(0) + line(1, "search"))
     stored()
     address = re.search(r'href="([^"]*)" aria-label="Delete shop"', client.get(LOGS).text)[1]
-    assert "This deletes 1 call" in text(client.get(address))
+    assert "Delete the source “shop”? This deletes 1 call" in text(client.get(address))
     client.post(address)
     assert "Deleting…" in text(client.get(LOGS))
     assert (len(stored()), rows(project)) == (1, {"search": 1})
