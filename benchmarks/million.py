@@ -221,6 +221,7 @@ def addresses(calls: int) -> Iterator[tuple[str, str, str]]:
     yield "delete the large upload?", f"{home}logs/{large}/delete/", f"{_in_the_large_upload(calls):,} calls"
     yield "delete the project?", f"{home}settings/delete/", ""
     yield "delete old calls?", f"POST {home}settings/retention/", "calls"
+    yield "metrics", "/metrics", "prefix_inspector_calls{"
     yield "API: conversations", "/api/v1/conversations", f'"count": {conversations}'
     yield "API: calls", "/api/v1/calls", f'"count": {calls}'
     yield "API: calls, their middle page", f"/api/v1/calls?page={calls // 200}", f'"count": {calls}'
@@ -263,7 +264,7 @@ def timed(name: str, address: str, must_show: str) -> dict[str, Any]:
     from inspector.projects.models import Project, Scope
 
     token = {"authorization": f"Bearer {tokens.issue(Project.default(), Scope.API, 'Benchmark')[1]}"}
-    client = Client(headers={"host": "localhost"} | (token if address.startswith("/api/") else {}))
+    client = Client(headers={"host": "localhost"} | (token if address.startswith(("/api/", "/metrics")) else {}))
 
     def send() -> Any:
         return client.post(address[5:], {"days": 1}) if address.startswith("POST ") else client.get(address)

@@ -37,16 +37,14 @@ def projects_to_look_at() -> list[Project]:
 
 def look(job: Job) -> None:
     project, began = job.project, time.thread_time()
-    project.jobs.filter(kind=KIND, state=Job.State.DONE).delete()
     stamp = stamp_of(project)  # First, so that calls that arrive meanwhile get a look of their own.
-    if not _is_caught_up(project):
-        return
     regressions = stored_regressions(Store(project))
     rest = timedelta(seconds=_REST_FOR_EACH_SECOND * (time.thread_time() - began))
-    if _is_caught_up(project):
-        with transaction.atomic():
+    with transaction.atomic():
+        if _is_caught_up(project):
             update_alerts(project, regressions)
             Look(project=project, stamp=stamp, rests_until=timezone.now() + rest).save()
+        project.jobs.filter(kind=KIND, ended_at__isnull=False).delete()
 
 
 def _is_caught_up(project: Project) -> bool:

@@ -3,6 +3,7 @@ from typing import Any
 
 import httpx2
 from django import forms
+from django.http import QueryDict
 
 from inspector.alerts import destinations
 from inspector.alerts.models import Destination
@@ -20,8 +21,8 @@ class DestinationForm(forms.Form):
 
     kind: Destination.Kind
 
-    def __init__(self, project: Project, *arguments: Any) -> None:
-        super().__init__(*arguments, auto_id=f"{self.kind}_%s")
+    def __init__(self, project: Project, data: QueryDict | None = None) -> None:
+        super().__init__(data, auto_id=f"{self.kind}_%s")
         self._project = project
 
     def clean(self) -> dict[str, Any] | None:

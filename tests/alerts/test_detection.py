@@ -82,3 +82,19 @@ def test_it_looks_only_when_the_analysis_has_changed_and_is_whole(project, work)
     assert detection.projects_to_look_at() == []
     analyse(project)
     assert detection.projects_to_look_at() == [project]
+
+
+def test_the_page_follows_the_filters(client, project, work):
+    ingest(project, log(HEALTHY, BROKEN))
+    work()
+    for query, is_listed in (("model=claude-opus-5-5", True), ("application=shop", False), ("until=2020-01-01", False)):
+        page = client.get(f"/p/default/alerts/?{query}").text
+        assert ("a clock in its system prompt" in page, "No alert matches" in page) == (is_listed, not is_listed)
+
+
+def test_the_demo_pages_nobody(same_database, project, webhook, receiver, command, work):
+    project.destinations.update(created_at=timezone.now() - timedelta(days=30))
+    command("demo")
+    work()
+    assert set(Alert.objects.values_list("quiet", flat=True)) == {"demo"}
+    assert receiver.posted == []
