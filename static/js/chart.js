@@ -73,6 +73,7 @@
 
   // Figures that follow an import wait while someone chooses.
   document.addEventListener("htmx:beforeSwap", (event) => {
-    if (anchor && event.target.contains(anchor)) event.detail.shouldSwap = false;
+    const isChoosing = dragging || document.querySelector(".chart-steps :focus-visible, #filter-bar .menu[open]");
+    if (event.target.id === "overview" && isChoosing) event.detail.shouldSwap = false;
   });
 })();

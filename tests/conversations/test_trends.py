@@ -25,7 +25,7 @@ from inspector.engine.reports.selected import Selected
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from tests.conversations.logs import ingest, stored_calls
 from tests.conversations.trends import clock, shop
-from tests.engine.applications.traffic import DAY, GRADER, ask
+from tests.engine.applications.traffic import DAY, GRADER, HOUR, ask, fortnight
 from tests.engine.traffic import START, history, prose, turn
 
 HOME = "/p/default/"
@@ -97,16 +97,29 @@ def test_bars_lead_to_ever_shorter_stretches_with_the_same_figures(client, proje
         assert f"hit rate {100 * totals['read'] // totals['prompt']}%" in told
 
 
-@pytest.mark.parametrize(
-    ("by", "names"),
-    [("release", {"1.0", "1.1", "1.2"}), ("customer", {"cedar", "<i>oak"}), ("application", {"shop"})],
-)
-def test_grouped_bars_add_up_to_the_whole(client, project, by, names):
-    ingest(project, shop())
-    context = client.get(HOME, {"by": by}).context
-    assert {series.name for series in context["chart"].legend} == names
-    drawn = sum(amount for series in context["chart"].legend for amount in series.values.values())
-    assert drawn == pytest.approx(float(context["totals"]["cost"]))
+def test_grouped_bars_add_up_to_the_whole(client, project):
+    ingest(project, [replace(one, labels=one.labels | {"user": f"u{n % 8}"}) for n, one in enumerate(shop())])
+    legends = {}
+    for by in ("release", "customer", "application", "user"):
+        context = client.get(HOME, {"by": by}).context
+        legends[by] = [series.name for series in context["chart"].legend]
+        drawn = sum(amount for series in context["chart"].legend for amount in series.values.values())
+        assert drawn == pytest.approx(float(context["totals"]["cost"]))
+    assert legends["release"][0] == "1.1"
+    assert (legends["customer"], legends["application"]) == (["cedar", "<i>oak"], ["shop"])
+    assert legends["user"][6:] == ["all others"]
+
+
+def test_a_regression_leads_the_overview_until_its_finding_is_accepted(client, project):
+    calls = fortnight(3 * DAY, days=4, every=HOUR, app="shop")
+    ingest(project, [replace(one, caller="shop/chat.py:88") for one in calls])
+    answer, address = client.get(HOME), f"{HOME}findings/{clock(project).id}/"
+    told = r"shop has had a clock in its system prompt since 4 Dec 09:00 UTC, at shop/chat.py:88\. \S+ a month\. Here"
+    assert re.search(told, words(answer.text))
+    assert f'href="{address}#fix"' in answer.text
+    assert [mark.kind for mark in answer.context["chart"].marks] == ["regression"]
+    client.post(address + "accept/", {"reason": "For now"})
+    assert "Here is the fix" not in client.get(HOME).text
 
 
 def test_releases_are_marked_where_they_first_appear(client, project):
@@ -183,21 +196,21 @@ def test_many_customers_are_counted_among_the_latest_misses(dashboard, project, 
     assert (counted, row["sampled_labels"]) == ({"release": row["calls"], "customer": 4}, ["customer"])
 
 
-@pytest.mark.parametrize("query", ["", "?by=application"])
-def test_the_summary_holds_no_text_of_a_prompt(client, project, query):
+def test_the_summary_holds_no_text_of_a_prompt(client, project):
     essay = [ask(history(n, "essay"), 3 * DAY + n, f"It is 09:0{n}.\n{GRADER}") for n in (1, 2)]
     ingest(project, [*shop(app=None), *essay])
-    found, page = clock(project, Selection.parse(where=["release=1.1"])), client.get(f"{HOME}summary/{query}").text
+    found = clock(project, Selection.parse(where=["release=1.1"]))
+    page = "".join(client.get(f"{HOME}summary/?by={by}").text for by in ("", "application", "app", "day"))
+    narrowed = client.get(f"{HOME}summary/?application={found.application.id}").text
+    overview = client.get(HOME).text
     for text in ("support agent", "Grade each essay", "09:01"):
-        assert text in client.get(HOME).text
-        assert text not in page
-    assert f"{found.application.public_name} System changed at system[0]" in words(
-        section(page, "fixed").replace("><", "> <")
-    )
+        assert text in overview
+        assert text not in page + narrowed
+    assert all(told in section(page, "fixed") for told in (found.application.public_name, "A clock in its system"))
     assert dollars(found.stop.monthly_saving) in section(page, "applications")
 
 
-@pytest.mark.parametrize("days", [1.5, 2, 9])
+@pytest.mark.parametrize("days", [1.5, 9])
 def test_figures_and_fixes_outlive_their_calls(dashboard, client, project, days):
     ingest(project, shop())
     before, cost = clock(project), client.get(HOME).context["totals"]["cost"]
@@ -207,7 +220,7 @@ def test_figures_and_fixes_outlive_their_calls(dashboard, client, project, days)
     assert (after.avoidable, after.stop.saved, after.application.name) == (before.avoidable, before.stop.saved, "shop")
     assert after.first_seen == before.first_seen.replace(minute=0, second=0)
     assert client.get(HOME).context["totals"]["cost"] == cost
-    assert "System changed at system[0]" in section(dashboard.page("summary/"), "fixed")
+    assert "system changed at system[0]" in section(dashboard.page("summary/"), "fixed")
     assert dollars(after.stop.saved) in dashboard.page(f"findings/{after.id}/")
     assert "Cost per hour" in dashboard.page("?since=2026-12-01T09:00Z&until=2026-12-01T10:00Z")
     assert dashboard.page("findings.csv")

@@ -9,7 +9,7 @@ CENT = 10**7
 APPLICATION, FAULT = 7, "system_changed"
 
 
-def stop_of(misses, healthy, *, end=None, key=FAULT, offset=0):
+def stop_of(misses, healthy, *, end=None, key=FAULT, offset=0, other_cause=""):
     """By the hour. Each miss costs a cent."""
     end = max([*misses, *healthy]) if end is None else end
     history = History(0, end * 3600)
@@ -17,7 +17,7 @@ def stop_of(misses, healthy, *, end=None, key=FAULT, offset=0):
         history.add_calls(APPLICATION, key, hour, calls)
         history.add_cost(APPLICATION, key, hour, calls * CENT, 0)
     for hour, calls in healthy.items():
-        history.add_calls(APPLICATION, "", hour, calls)
+        history.add_calls(APPLICATION, other_cause, hour, calls)
         history.add_cost(APPLICATION, "", hour, 0, offset)
     history.add_calls(APPLICATION + 1, "", end, 1000)
     return history.stop(key)
@@ -34,6 +34,11 @@ def test_a_fix_saves_the_cost_per_call_while_it_lasted_for_each_call_since():
 
 def test_an_application_that_went_quiet_has_saved_nothing():
     assert stop_of(hourly(10, 24), {}, end=24 * 10) == Stop(0)
+
+
+def test_a_fault_that_another_cause_hides_is_not_fixed():
+    assert stop_of(hourly(10, 24), hourly(10, 24, 48)).is_fixed
+    assert stop_of(hourly(10, 24), hourly(10, 24, 48), other_cause="tools_changed") is None
 
 
 def test_a_weekend_without_calls_is_no_end():

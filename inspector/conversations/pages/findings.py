@@ -22,6 +22,8 @@ from inspector.engine import fixing
 from inspector.engine.applications.names import Application
 from inspector.engine.fixing.offers import Offer
 from inspector.engine.misses.cause import all_causes
+from inspector.engine.regressions.history import faults_of
+from inspector.engine.regressions.wording import in_words
 from inspector.engine.reports.finding_keys import cause_and_place, expiry_key, finding_id
 from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.selection import Selection
@@ -63,6 +65,12 @@ class ListedFinding:
         cause, place = cause_and_place(self.key)
         label = all_causes()[cause].label if cause in all_causes() else cause.replace("_", " ")
         return f"{label} at {place}" if place else label
+
+    @property
+    def in_words(self) -> str:
+        """Such as `a clock in its system prompt`. It holds no text of any prompt either."""
+        faults = faults_of(self.key)
+        return in_words(faults[-1]) if faults else ""
 
     @property
     def state(self) -> State:

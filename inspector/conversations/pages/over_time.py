@@ -15,13 +15,11 @@ from inspector.conversations.charts.plots import COLOURS, Series, bar_plot, hit_
 from inspector.conversations.charts.time_axis import HOUR, TimeAxis, moment
 from inspector.conversations.models import IN_TIME_INDEX
 from inspector.conversations.pages.filters import Filters, query_of
-from inspector.conversations.storage.applications import stored_applications
+from inspector.conversations.pages.group_table import group_titles
 from inspector.conversations.storage.findings import HAS_TIME
 from inspector.conversations.storage.groups import grouped
 from inspector.conversations.storage.releases import releases
 from inspector.conversations.storage.selected import selected_verdicts, summed_rows
-from inspector.conversations.storage.store import Store
-from inspector.engine.applications.names import key_of_id
 from inspector.engine.figures import counted, dollars, period
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.reports.selection import BY_APPLICATION, BY_DAY, BY_MODEL, Selection
@@ -66,14 +64,14 @@ class _Part(NamedTuple):
 
 
 def over_time(
-    store: Store, filters: Filters, totals: Mapping[str, Any], regressions: Sequence[Regression]
+    project: Project, filters: Filters, totals: Mapping[str, Any], regressions: Sequence[Regression]
 ) -> Chart | None:
     if not totals["first"]:
         return None
-    project, selection = store.project, filters.selection
+    selection = filters.selection
     axis = _axis(project, selection, totals)
     whole = _Part("all calls", "read", _by_step(project, selection, axis))
-    groups = enumerate(_groups(store, selection, filters.by))
+    groups = enumerate(_groups(project, selection, filters.by))
     parts = [_Part(name, colour, _by_step(project, own, axis)) for colour, (name, own) in groups]
     if parts and (rest := _rest(whole, parts)).steps:
         parts.append(rest)
@@ -102,19 +100,17 @@ def spend_over_time(project: Project, selection: Selection, totals: Mapping[str,
     return Chart(axis, [bar_plot("Spend", axis, series)], series)
 
 
-def _groups(store: Store, selection: Selection, by: str) -> list[tuple[str, Selection]]:
+def _groups(project: Project, selection: Selection, by: str) -> list[tuple[str, Selection]]:
     """The dearest, each with its name and what selects it. Days are told apart by the axis."""
     if by in ("", BY_DAY):
         return []
-    values = list(grouped(store.project, selection, by, COLOURS).top)
+    titles = group_titles(project, by, list(grouped(project, selection, by, COLOURS).top)).items()
     if by == BY_MODEL:
-        return [(value, replace(selection, model=value)) for value in values if value]
+        return [(title, replace(selection, model=key)) for key, title in titles if key]
     if by == BY_APPLICATION:
-        keys = (key for key in map(key_of_id, values) if key is not None)
-        names = {one.id: one.title for one in stored_applications(store, keys).values()}
-        return [(names.get(one, one), replace(selection, application=selection.application or one)) for one in values]
+        return [(title, replace(selection, application=key)) for key, title in titles]
     others = [label for label in selection.labels if label[0] != by]
-    return [(value or "(none)", replace(selection, labels=(*others, (by, value)))) for value in values]
+    return [(title, replace(selection, labels=(*others, (by, key)))) for key, title in titles]
 
 
 def _axis(project: Project, selection: Selection, totals: Mapping[str, Any]) -> TimeAxis:

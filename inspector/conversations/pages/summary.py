@@ -7,13 +7,14 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from inspector.conversations.pages.findings import ListedFinding, listed_findings
+from inspector.conversations.pages.group_table import group_titles
 from inspector.conversations.storage.groups import BY_APP_OR_ID, grouped
 from inspector.conversations.storage.store import Store
 from inspector.engine.applications.names import Application, key_of_id
 from inspector.engine.reports.selection import BY_APPLICATION, Selection
 from inspector.engine.reports.sums import NANO, Sums
 
-_MOST_ROWS = 6  # In each table, so that all fit on one sheet.
+_MOST_ROWS = 6  # In each table, so that the usual project fits on one sheet.
 
 
 @dataclass
@@ -81,7 +82,8 @@ def _by_application(store: Store, selection: Selection, listed: Sequence[ListedF
 
 def _by_other(store: Store, selection: Selection, by: str) -> list[Row]:
     top, more, rest = grouped(store.project, selection, by, _MOST_ROWS)
-    rows = [Row(value or "(none)", sums) for value, sums in top.items()]
+    titles = group_titles(store.project, by, list(top))
+    rows = [Row(titles[key], sums) for key, sums in top.items()]
     return [*rows, Row(f"{more:,} more", rest)] if more else rows
 
 

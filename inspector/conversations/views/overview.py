@@ -41,7 +41,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         "is_empty": not (context["totals"]["calls"] or conversations or selection.narrows),
         "regressions": told[:_REGRESSIONS_SHOWN],
         "more_regressions": len(told[_REGRESSIONS_SHOWN:]),
-        "chart": over_time(store, filters, context["totals"], regressions),
+        "chart": over_time(project, filters, context["totals"], regressions),
         "open": first,
         "stopped": stopped,
         "counts": {"all": len(listed)} | {state.value: len(own) for state, own in states.items()},

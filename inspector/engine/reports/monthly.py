@@ -58,7 +58,9 @@ class LastWeek:
         if self._all_calls < _LEAST_CALLS or self._end - self._start < _DAY:
             return None
         counted, now = CallsByHour(calls), hour_of(self._end)
-        if not affected or is_long_gone(affected, now) or went_on_without(affected, counted, now):
+        if not affected or is_long_gone(affected, now):
+            return None
+        if went_on_without(affected, counted, counted.between(min(affected) - 1, max(affected) + 1), now):
             return None
         dollars = self._dollars[fault]
         since = max(self._start, first_seen) if affected.total() >= ENOUGH else self._start
@@ -81,11 +83,11 @@ class CallsByHour:
         return self._before[bisect_left(self._hours, before)] - self._before[bisect_right(self._hours, after)]
 
 
-def went_on_without(affected: Counter[int], calls: CallsByHour, now: int) -> bool:
-    """Whether a fault's application has made too many calls since for it to be pausing."""
+def went_on_without(affected: Counter[int], calls: CallsByHour, among: int, now: int) -> bool:
+    """Whether too many calls have come since for a fault to be pausing. While it lasted, it struck `among` so many."""
     hours = sorted(affected)
     spared = calls.between(hours[-1], now + 1)
-    expected = spared * affected.total() / calls.between(hours[0] - 1, hours[-1] + 1)
+    expected = spared * affected.total() / among
     return expected >= ENOUGH and all(spared > _UNUSUAL * calls.between(*pause) for pause in pairwise(hours))
 
 

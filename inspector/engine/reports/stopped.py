@@ -31,24 +31,44 @@ class Stop:
     monthly_saving: Decimal | None = None
 
 
+class _Traffic:
+    """Calls by application and hour."""
+
+    def __init__(self) -> None:
+        self._calls: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        self._counted: dict[frozenset[int], CallsByHour] = {}
+
+    def add(self, application: int, hour: int, calls: int) -> None:
+        self._calls[application][hour] += calls
+
+    def of(self, applications: Collection[int]) -> CallsByHour:
+        if (key := frozenset(applications)) not in self._counted:
+            calls = Counter[int]()
+            for application in key:
+                calls.update(self._calls[application])
+            self._counted[key] = CallsByHour(calls)
+        return self._counted[key]
+
+
 class History:
     """A whole log by the hour."""
 
     def __init__(self, first: float, last: float) -> None:
         """The starts of the log's first and last call."""
         self._first, self._last = first, last
-        self._calls: defaultdict[int, Counter[int]] = defaultdict(Counter)
-        self._counted: dict[frozenset[int], CallsByHour] = {}
+        self._calls, self._healthy = _Traffic(), _Traffic()
         self._affected: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._struck: defaultdict[str, set[int]] = defaultdict(set)
         self._nano: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
     def add_calls(self, application: int, key: str, hour: int, calls: int) -> None:
         """Some calls of one hour that have one finding, or none."""
-        self._calls[application][hour] += calls
+        self._calls.add(application, hour, calls)
         if key:
             self._affected[key][hour] += calls
             self._struck[key].add(application)
+        else:
+            self._healthy.add(application, hour, calls)
 
     def add_cost(self, application: int, key: str, hour: int, avoidable_nano: int, offset_nano: int) -> None:
         """Given only some calls' cost, such as one customer's, savings are their share."""
@@ -61,24 +81,19 @@ class History:
         """None while it goes on, or may. Ask once everything is added."""
         if not (affected := _latest(self._affected[key])):
             return None
-        calls, now = self._calls_of(self._struck[key]), hour_of(self._last)
+        calls, now = self._calls.of(self._struck[key]), hour_of(self._last)
         if (a_month := monthly_calls(calls, self._first, self._last)) is None:
             return None  # Hours cannot tell a fix from a task that is run only now and then.
         first, last = min(affected), max(affected)
         since = calls.between(last, now + 1)
-        if affected.total() < ENOUGH or not went_on_without(affected, calls, now):
+        # One cause hides the next, so a call that missed for another reason is no sign of a fix.
+        healthy = self._healthy.of(self._struck[key])
+        among = healthy.between(first - 1, last + 1) + affected.total()
+        if affected.total() < ENOUGH or not went_on_without(affected, healthy, among, now):
             return Stop(since) if is_long_gone(affected, now) else None
         cost = sum(nano for hour, nano in self._nano[key].items() if first <= hour <= last)
         each = Decimal(max(0, cost)) / NANO / calls.between(first - 1, last + 1)
         return Stop(since, is_fixed=True, saved=each * since, monthly_saving=each * a_month)
-
-    def _calls_of(self, applications: Collection[int]) -> CallsByHour:
-        if (key := frozenset(applications)) not in self._counted:
-            calls = Counter[int]()
-            for application in key:
-                calls.update(self._calls[application])
-            self._counted[key] = CallsByHour(calls)
-        return self._counted[key]
 
 
 def _latest(affected: Counter[int]) -> Counter[int]:
