@@ -50,7 +50,7 @@ def test_the_page_follows_the_lists_filters_and_says_when_misses_are_not_expirie
     assert "1 miss had another cause than expiry" in page
     assert "our-model 1 No prices" in page
     page = words(client.get(f"{HOME}breakdown/?model=our-model"))
-    assert "Where the tokens went 1 billed call of the conversations that you chose" in page
+    assert "Where the tokens went 1 billed call that you chose" in page
     assert "another cause" not in page
     assert "$0.00" not in page
 
