@@ -139,6 +139,8 @@ def test_menus_offer_what_the_project_has_and_keep_the_address(three, page):
         "mail": "?q=tea&application=mail",
         "shop": "?q=tea&application=shop",
     }
+    assert links(page("filters/applications/?on=where%3Dapp%3Dmail"))["shop"] == "?application=shop"
+    assert "release 1" not in links(page(f"filters/labels/?{on}"))
     assert list(links(page("filters/models/"))) == ["All models", *sorted(MODELS)]
     assert list(links(page("filters/groups/"))) == ["Nothing", "application", "model", "day", "release", "customer"]
     assert {"release 1", "release 2", "customer ash"} < links(page("filters/labels/")).keys()

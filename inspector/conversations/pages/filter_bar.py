@@ -7,10 +7,16 @@ from django.http import QueryDict
 
 from inspector.conversations.pages.filters import SELECTING, Filters, Parameters, query_of
 from inspector.conversations.storage.applications import titles_of
+from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.reports.selection import BY_APPLICATION, BY_DAY, BY_MODEL, Selection
 from inspector.projects.models import Project
 
 _PRESETS = {"24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
+_SAME_AS = {
+    ("where", APP_LABEL): BY_APPLICATION,
+    ("where", BY_APPLICATION): BY_APPLICATION,
+    ("where", BY_MODEL): BY_MODEL,
+}
 
 
 class Link(NamedTuple):
@@ -29,7 +35,8 @@ class Address:
         self.parameters = [one for one in own if one[1]] + [one for one in self.filters.parameters if one[0] != "by"]
 
     def without(self, *names: str) -> Parameters:
-        return [one for one in self.parameters if one[0] not in names]
+        """`where` can name an application or a model too."""
+        return [one for one in self.parameters if _SAME_AS.get((one[0], one[1].partition("=")[0]), one[0]) not in names]
 
     def setting(self, **texts: str) -> str:
         return _href(self.without(*texts) + [one for one in texts.items() if one[1]])

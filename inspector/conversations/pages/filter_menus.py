@@ -1,11 +1,14 @@
 """What the filter bar's menus offer. Each is fetched when it is opened, so that no page waits for them."""
 
+from functools import partial
+
 from django.db.models import Max, Q, Sum
 
 from inspector.conversations.models import HourSums, LabelSums, SetLabel
 from inspector.conversations.pages.filter_bar import Address, Link
 from inspector.conversations.storage.applications import titles_of
 from inspector.conversations.storage.groups import grouped
+from inspector.conversations.storage.selected import summed_rows
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.reports.affected import label_order
 from inspector.engine.reports.selection import BY_APPLICATION, BY_DAY, BY_MODEL, Selection
@@ -38,12 +41,13 @@ def groupings(project: Project, address: Address) -> list[Link]:
 def labels(project: Project, address: Address, typed: str) -> list[Link]:
     """A few values of each label, or those that hold the typed text. `customer=ced` looks in one label only."""
     name, equals, part = typed.partition("=")
+    values = partial(_values, project, application=address.filters.selection.application)
     if equals:
-        found = _values(project, Q(name=name.strip(), value__icontains=part.strip()), _MOST_CHOICES)
+        found = values(Q(name=name.strip(), value__icontains=part.strip()), _MOST_CHOICES)
     elif typed:
-        found = _values(project, Q(name__icontains=typed) | Q(value__icontains=typed), _MOST_CHOICES)
+        found = values(Q(name__icontains=typed) | Q(value__icontains=typed), _MOST_CHOICES)
     else:
-        found = [label for one in _label_names(project) for label in _values(project, Q(name=one), _MOST_OF_A_LABEL)]
+        found = [label for one in _label_names(project) for label in values(Q(name=one), _MOST_OF_A_LABEL)]
     return [Link(*label, address.adding(*label), label in address.filters.selection.labels) for label in found]
 
 
@@ -59,8 +63,13 @@ def _label_names(project: Project) -> list[str]:
     return sorted(names - {APP_LABEL, *_BUILT_IN}, key=label_order)[:_MOST_CHOICES]
 
 
-def _values(project: Project, wanted: Q, most: int) -> list[tuple[str, str]]:
-    """The latest of those in sets, and the dearest of the others."""
-    in_sets = SetLabel.objects.filter(wanted, project=project).values_list("name", "value").annotate(latest=Max("pk"))
+def _values(project: Project, wanted: Q, most: int, application: str = "") -> list[tuple[str, str]]:
+    """The latest of those in sets, as far as the application has them, and the dearest of the others."""
+    members = SetLabel.objects.filter(wanted, project=project)
+    if application:
+        members = members.filter(
+            label_set__in=summed_rows(project, Selection(application=application)).values("labels")
+        )
+    in_sets = members.values_list("name", "value").annotate(latest=Max("pk"))
     per_call = LabelSums.objects.filter(wanted, project=project).values_list("name", "value")
     return [*(row[:2] for row in in_sets.order_by("-latest")[:most]), *per_call.order_by("-cost_nano")[:most]][:most]

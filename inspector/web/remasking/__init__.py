@@ -11,7 +11,7 @@ from django.db import connection, models, transaction
 
 from inspector.conversations.ingest.earlier_masking import outdated_timelines
 from inspector.conversations.ingest.remasking import count_unmasked_calls, remask_calls
-from inspector.conversations.models import Acceptance, Upload
+from inspector.conversations.models import Acceptance, SetLabel, Upload
 from inspector.conversations.search.forgetting import forget_project
 from inspector.engine.calls.masked import PLACEHOLDER, without_digests
 from inspector.engine.layouts.respelling import respelled
@@ -47,7 +47,7 @@ class Remasking:
     def run(self) -> None:
         self._spool()
         tables: list[Any] = [one for app in _APPS for one in apps.get_app_config(app).get_models()]
-        for model in (Upload, Acceptance, Activity, *tables):
+        for model in (Upload, Acceptance, SetLabel, Activity, *tables):
             if model not in (*_MASKED_APART, *_WITHOUT_TEXT):
                 self.counts[str(model._meta.verbose_name)] += self._rows(model._base_manager.all(), self._masker)
         for pk in Revision.objects.values_list("pk", flat=True):
