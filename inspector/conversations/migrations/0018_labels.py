@@ -1,11 +1,13 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def project(**options):
+def project(**options: Any) -> Any:
     return models.ForeignKey("projects.project", models.CASCADE, related_name="+", db_index=False, **options)
 
 
-def ask_for_rebuild(apps, schema_editor):
+def ask_for_rebuild(apps: Any, schema_editor: Any) -> None:
     """Stored verdicts get their labels when they are saved again."""
     apps.get_model("conversations", "AnalysisVersion").objects.exclude(version="").update(version="without labels")
 

@@ -84,7 +84,7 @@ def _per_call(
     """The dearest values and the calls without one, and the number of all groups. The database picks them."""
     if verdicts is None:
         rows: QuerySet[Any] = LabelSums.objects.filter(project=project, name=name)
-        dearest = rows.order_by("-cost_nano", "-calls", "value").values_list("value", *FIGURES)[:most]
+        dearest = list(rows.order_by("-cost_nano", "-calls", "value").values_list("value", *FIGURES)[:most])
         labelled, count = _totals(rows), rows.count()
     else:
         rows = verdicts.filter(own_labels__label__name=name, own_labels__label__project=project)

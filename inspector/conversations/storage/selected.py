@@ -71,7 +71,7 @@ def selected_verdicts(project: Project, selection: Selection) -> QuerySet[Stored
         ids = list(named.filter(value__in=values).values_list("pk", flat=True))
         wanted = Q(pk__in=CallLabel.objects.filter(label__in=ids).values("verdict"))
         if "" in values:
-            wanted |= ~Exists(CallLabel.objects.filter(verdict=OuterRef("pk"), label__name=name))
+            wanted |= ~Q(Exists(CallLabel.objects.filter(verdict=OuterRef("pk"), label__name=name)))
         found = found.filter(wanted)
     return found
 

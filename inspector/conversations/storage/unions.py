@@ -19,9 +19,9 @@ class _Union(BaseTable):
         super().__init__(table_name, alias)
         self._rows = rows
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         sql, parameters = self._rows.query.clone().get_compiler(connection=connection).as_sql()
-        return f"({sql}) {compiler.quote_name_unless_alias(self.table_alias)}", list(parameters)
+        return f"({sql}) {compiler.quote_name_unless_alias(self.table_alias)}", tuple(parameters)
 
     def relabeled_clone(self, change_map: dict[Any, str]) -> "_Union":
         return _Union(self.table_name, change_map.get(self.table_alias, str(self.table_alias)), self._rows)
