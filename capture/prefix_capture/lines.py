@@ -37,6 +37,8 @@ def _fields(attempt: Attempt, dropped_until: float) -> Json:
         "region": region and region[1],
         "labels": attempt.labels,
         "caller": attempt.caller,
+        "sample": attempt.sample if attempt.sample < 1 else None,
+        "dropped_until": dropped_until and _time(dropped_until),
         "cut_short": cut_short,
         "request": harmless_body(json.loads(attempt.body)),
         "response": message and harmless_body(message),

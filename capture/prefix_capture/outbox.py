@@ -1,6 +1,7 @@
 """Attempts wait here, in bounded memory, for a background thread that turns them into lines and delivers them."""
 
 import atexit
+import math
 import multiprocessing.util
 import os
 import threading
@@ -20,6 +21,7 @@ _RETRY_PAUSE = 0.5
 _TRIES_IN_FLUSH = 3
 _LONGEST_FILLING = 0.5
 _IDLE = 30.0
+_LOG_PAUSE = 60.0
 
 _outboxes: dict[tuple[int, File | Server], "Outbox"] = {}
 if hasattr(os, "register_at_fork"):
@@ -45,7 +47,7 @@ class Outbox:
         self._bytes = 0
         self._ended = self._taken = self._settled = 0  # How many attempts have got so far, or were dropped.
         self._failures = self._flushing = self._reported = self._logged = 0
-        self._dropped_until = 0.0
+        self._dropped_until, self._logged_at = 0.0, -math.inf
         self._overflowed = self._exiting = self._gave_up = False
         atexit.register(self._at_exit)
         # A child of `multiprocessing` leaves without running `atexit`.
@@ -121,6 +123,7 @@ class Outbox:
         while self._has_work():
             with contained("deliver calls"):
                 self._deliver_some()
+            self._log_drops(at_most_every=_LOG_PAUSE)
             with self._changed:
                 self._changed.wait_for(lambda: self._flushing or self._bytes > LARGEST_BATCH, self._destination.pause)
 
@@ -189,11 +192,11 @@ class Outbox:
                 warn_once(f"{reason} Calls wait in memory, and the oldest are dropped when that is full.")
             else:
                 self._reported += batch.dropped
-                self._log_drops()
                 return True
             with self._changed:
                 self._failures += 1
                 self._changed.notify_all()
+            self._log_drops(at_most_every=_LOG_PAUSE)
             time.sleep(_RETRY_PAUSE)
             if self._overflowed:
                 return False
@@ -202,7 +205,7 @@ class Outbox:
         self.dropped += len(starts)
         self._dropped_until = max([self._dropped_until, *starts])
 
-    def _log_drops(self) -> None:
-        if self.dropped > self._logged:
-            self._logged = self.dropped
-            logger.warning("prefix-capture: %d calls were dropped so far.", self.dropped)
+    def _log_drops(self, at_most_every: float = 0) -> None:
+        if self.dropped > self._logged and time.monotonic() - self._logged_at >= at_most_every:
+            self._logged, self._logged_at = self.dropped, time.monotonic()
+            logger.warning("prefix-capture: Calls were lost. Dropped so far: %d.", self.dropped)

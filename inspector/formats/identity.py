@@ -27,7 +27,7 @@ _ABOUT_WRITES = frozenset({Loss.WRITES, Loss.EXACT_WRITES})
 _LABELS = ("url", "request_id", "session_id", "agent_id", "logged_model", "scope", "region")
 # Fingerprints leave these out, since 0.1.0 did not read them. So a repeat may bring them.
 LATE_FIELDS = ("events", "client", "labels", "caller", "said")
-_GAPS = (*_LABELS, "title", "status", "batch", "after_compaction", *LATE_FIELDS)
+_GAPS = (*_LABELS, "title", "status", "batch", "after_compaction", "sample", "dropped_until", *LATE_FIELDS)
 
 
 def content_digest(call: Call) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Raw
@@ -33,7 +34,7 @@ _TEXTS = (
 _FLAGS = ("batch", "after_compaction", "cut_short")
 _FIELDS = frozenset(
     ("timestamp", "headers", "lost", "events", "labels", "said", "request", "response", *_NUMBERS, *_TEXTS, *_FLAGS)
-)
+) | {"sample", "dropped_until"}
 _NULL = Raw(b"null")
 _COUNTS_TOKENS = re.compile(r"count[_-]tokens(:\w+)?/?(\?|$)")
 _EVENT = re.compile(r"[a-z][a-z\d_]*(:[^\s{].*)?", re.DOTALL)  # Other logs keep a stream under `events`.
@@ -49,6 +50,10 @@ def write(call: Call) -> bytes:
     line |= {
         name: value for name in (*_TEXTS, *_FLAGS, "events", "labels", "headers") if (value := getattr(call, name))
     }
+    if call.sample:
+        line["sample"] = call.sample
+    if call.dropped_until:
+        line["dropped_until"] = datetime.fromtimestamp(call.dropped_until, UTC).isoformat().replace("+00:00", "Z")
     if call.lost:
         line["lost"] = sorted(loss.value for loss in call.lost)
     if call.said:
@@ -86,6 +91,7 @@ def call_of(fields: Json, source: Source, builder: CallBuilder) -> Call | None:
         return None
     reply = reply_of(fields.get("response"))
     lost = as_list(fields.get("lost"))
+    sample, dropped_until = fields.get("sample"), moment(fields["dropped_until"]) if "dropped_until" in fields else None
     call = Call(
         request=builder.request(fields.get("request")),
         response=reply.message,
@@ -98,6 +104,8 @@ def call_of(fields: Json, source: Source, builder: CallBuilder) -> Call | None:
         after_compaction=fields.get("after_compaction") is True,
         events=_events(fields["events"]) if "events" in fields else (),
         said=builder.said(map(as_dict, as_list(fields["said"]))) if "said" in fields else (),
+        sample=sample if isinstance(sample, float) and 0 < sample < 1 else 0.0,
+        dropped_until=dropped_until.timestamp() if dropped_until else 0.0,
         cut_short=reply.cut_short or fields.get("cut_short") is True,
         lost=frozenset(loss for loss in Loss if loss in lost) if lost else frozenset(),
         source=source,

@@ -62,6 +62,7 @@ class CacheLookup:
         self.minimum = prefix.call.model.min_cacheable_tokens or _ASSUMED_MINIMUM
         self._exact: list[Anchor] = [] if total is None else [(len(prefix.slots), total)]
         self._exact += [(slot, entry.tokens) for slot, entry in reversed(entries.items()) if entry.exact]
+        self._share_seen = prefix.call.sample or 1.0
         self.hit = next((slot for slot in reversed(entries) if self.obstacle(slot) is None), -1)
         read = [(self.hit, entries[self.hit].tokens)] if self.hit >= 0 else []
         self.sizes = Sizes(estimate(prefix), [*self._exact, *read])
@@ -83,7 +84,7 @@ class CacheLookup:
             return Obstacle.PAST_BREAKPOINTS
         if not self.prefix.reaches(later[0].slot, slot):
             return Obstacle.OUT_OF_REACH
-        if not self._alive(entry):
+        if not self._alive(entry, slot):
             return Obstacle.EXPIRED
         if self.now < entry.readable:
             return Obstacle.PENDING
@@ -91,8 +92,10 @@ class CacheLookup:
             return Obstacle.OUTRANKED
         return None
 
-    def _alive(self, entry: Entry) -> bool:
-        return self.now - entry.used <= LIFETIME[entry.ttl]
+    def _alive(self, entry: Entry, slot: int) -> bool:
+        """Conversations share their tools and system prompt, so a sample of a tenth shows gaps ten times too long."""
+        share = self._share_seen if slot < self.prefix.messages_start else 1
+        return (self.now - entry.used) * share <= LIFETIME[entry.ttl]
 
     def _bill(self, read: int) -> Usage:
         cached = for_an_hour = read
@@ -115,6 +118,8 @@ class CacheLookup:
         """Take the API's word for what was read and written, and learn exact sizes from it."""
         marked = self.prefix.breakpoints
         self.read_to, certain = self._slot_read(reported)
+        if self.read_to < self.hit:  # No call outside the sample kept that entry alive after all.
+            self._share_seen = 1.0
         learned: list[Anchor] = [(len(self.prefix.slots), reported.prompt)]
         if reported.cached and marked:
             learned.append((marked[-1].slot, reported.cached))
@@ -157,15 +162,23 @@ class CacheLookup:
         for slot in reversed(self.entries):
             if self.entries[slot].exact and same_size(reported.read, self.entries[slot].tokens):
                 return slot, True
-        unmeasured = {*marked[:-1], *self.entries} - {slot for slot, _ in self._exact}
+        dropped = self._ends_of_dropped_turns()
+        unmeasured = {*marked[:-1], *self.entries, *dropped} - {slot for slot, _ in self._exact}
         plausible = [slot for slot in sorted(unmeasured) if 0.6 < self.sizes.through(slot) / reported.read < 1.6]
         if self.hit in plausible and reported.read >= CLOSE_ENOUGH * self.entries[self.hit].tokens:
             # The prediction stands unless the read is nearer to a longer prefix.
             plausible = [slot for slot in plausible if slot >= self.hit]
         if plausible:
             nearest = min(plausible, key=lambda slot: (abs(self.sizes.through(slot) - reported.read), slot != self.hit))
-            return nearest, nearest == self.hit
+            return nearest, nearest == self.hit and dropped.isdisjoint(plausible)
         return self.sizes.last_slot_within(reported.read), False
+
+    def _ends_of_dropped_turns(self) -> set[int]:
+        """Where earlier turns may have left entries, if their sender dropped them."""
+        if not self.prefix.call.dropped_since(self.now - LIFETIME["1h"]):
+            return set()
+        slots, first = self.prefix.slots, max([self.prefix.messages_start - 1, *self.entries]) + 1
+        return {n for n in range(first, len(slots) - 1) if (slots[n].role, slots[n + 1].role) == ("user", "assistant")}
 
     def entries_left(self) -> list[Entry]:
         """The entries that this call wrote or refreshed."""
@@ -178,12 +191,12 @@ class CacheLookup:
         call, old = self.prefix.call, self.entries.get(slot)
         key, tokens = self.prefix.keys[slot], self.sizes.through(slot)
         exact = (slot, tokens) in self._exact
-        if old and self._alive(old) and slot <= self.read_to:
+        if old and self._alive(old, slot) and slot <= self.read_to:
             readable = self.now if old.readable >= self.now else 0.0
             return Entry(key, tokens, exact, old.ttl, self.now, readable, old.downgraded)
         wait = call.duration_ms if call.first_byte_ms is None else call.first_byte_ms
         readable = self.now + (wait or 0) / 1000 if call.started and slot > self.read_to else 0.0
-        if old and self._alive(old):
+        if old and self._alive(old, slot):
             readable = min(readable, old.readable if old.readable >= self.now else 0.0)
         downgraded = self._downgraded and ttl == "1h"
         return Entry(key, tokens, exact, "5m" if downgraded else ttl, self.now, readable, downgraded)

@@ -93,6 +93,8 @@ class Call:
     client: str = ""  # The program that made the call, where the log names it, as in `claude-code/2.1.39`.
     labels: dict[str, str] = field(default_factory=dict)  # As logged or given. Reports go by `all_labels`.
     caller: str = ""  # The line that made the call, as in `shop/chat.py:88`.
+    sample: float = 0.0  # The share of conversations that its log keeps, if that is not all of them.
+    dropped_until: float = 0.0  # When the last call started that its sender had dropped, as a Unix time.
     cut_short: bool = False  # The response stream ended early.
     lost: frozenset[Loss] = frozenset()
     hashed_with: str = ""  # Names the key under which its text was replaced by digests.
@@ -124,6 +126,10 @@ class Call:
         if user and user not in (self.session_id, self.request_id) and not self.hashed_with:
             return implied | {"user": user} | self.labels
         return implied | self.labels
+
+    def dropped_since(self, moment: float | None) -> bool:
+        """Whether its sender dropped a call that may have started between that Unix time and this call."""
+        return bool(self.dropped_until) and self.dropped_until >= (moment or 0)
 
     @property
     def message_id(self) -> str:

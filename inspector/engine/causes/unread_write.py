@@ -4,6 +4,7 @@ from decimal import Decimal
 from msgspec import structs
 
 from inspector.engine.cache.context import chained
+from inspector.engine.cache.lookup import LIFETIME
 from inspector.engine.calls.call import Call, Loss
 from inspector.engine.calls.usage import Usage
 from inspector.engine.diff.shared_text import text_of
@@ -55,6 +56,8 @@ class UnreadWrite(Cause):
             yield from _excuse(judged, own.key, [writer.call, *_blamed(own)])
         if verdict.follows:  # Calls with this system prompt do go on, even if this one's first write was not counted.
             yield from _excuse(judged, _tally_key(judged, judged.lookup.prefix.messages_start), [])
+        elif _read_an_unseen_write(judged):  # It stands for the calls that the log lacks, and that read those it has.
+            yield from _excuse(judged, _kind_of_write(judged, _slots_in_log(judged))[0], [])
         elif verdict.repeated:  # Its text returns, and only stands in the wrong place.
             yield from _excuse(judged, _tally_key(judged, _shared_slots(judged)), [])
         elif (
@@ -107,9 +110,19 @@ def _awaits_results(call: Call) -> bool:
     return call.reply.get("stop_reason") == "tool_use" and not forced
 
 
-def _shared_slots(judged: Judged) -> int:
+def _read_an_unseen_write(judged: Judged) -> bool:
+    call, lookup = judged.lookup.prefix.call, judged.lookup
+    lacks_calls = bool(call.sample) or call.dropped_since(lookup.now - LIFETIME["1h"])
+    return lacks_calls and lookup.read_to >= _slots_in_log(judged) and judged.verdict.billed.written < WORTH_MARKING
+
+
+def _slots_in_log(judged: Judged) -> int:
     lookup, reference = judged.lookup, judged.reference
-    return max(equal_slots(reference) if reference else 0, lookup.read_to + 1, max(lookup.entries, default=-1) + 1)
+    return max(equal_slots(reference) if reference else 0, max(lookup.entries, default=-1) + 1)
+
+
+def _shared_slots(judged: Judged) -> int:
+    return max(_slots_in_log(judged), judged.lookup.read_to + 1)
 
 
 def _tally_key(judged: Judged, shared: int) -> int:
@@ -121,16 +134,19 @@ def _tally_key(judged: Judged, shared: int) -> int:
     return key_of([UnreadWrite.name, prefix.call.compared_within, judged.verdict.model, label or beginning])
 
 
-def _tally_of_write(judged: Judged, shared: int) -> WriteTally:
-    """Documents that are the whole system prompt all begin differently, so prompts with a new beginning go together."""
+def _kind_of_write(judged: Judged, shared: int) -> tuple[int, bool]:
+    """The key of its tally, and whether that is one of strangers.
+
+    Documents that are the whole system prompt all begin differently, so prompts with a new beginning go together.
+    """
     key, prefix = _tally_key(judged, shared), judged.lookup.prefix
     if shared or judged.verdict.app or prefix.request.tools or not prefix.messages_start:
-        return _tally(judged, key)
+        return key, False
     judged.left.append(key ^ _BEGUN)
     if judged.state.seek([key ^ _BEGUN]) or text_of(prefix.slots[0]).lstrip().startswith("You"):
-        return _tally(judged, key)
+        return key, False
     key = key_of([_BEGUN, prefix.call.compared_within, judged.verdict.model, prefix.call.settings.get("max_tokens")])
-    return structs.replace(_tally(judged, key), of_strangers=True)
+    return key, True
 
 
 def _habit(tally: WriteTally) -> int:
@@ -165,7 +181,10 @@ def _count(judged: Judged, shared: int) -> Iterator[Revision]:
     if not points or (tokens := usage.cached - start) < WORTH_MARKING:
         return
     judged.left += [lookup.prefix.keys[slot] ^ _WRITTEN for slot in points]
-    tally = _tally_of_write(judged, shared)
+    key, of_strangers = _kind_of_write(judged, shared)
+    tally = _tally(judged, key)
+    if of_strangers:
+        tally = structs.replace(tally, of_strangers=True)
     unread: tuple[Revision, ...] = ()
     if not tally.excused:
         wasted = Usage(written=tokens, written_1h=max(0, usage.read + usage.written_1h - start))

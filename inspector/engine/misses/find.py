@@ -5,6 +5,7 @@ from inspector.engine.calls.call import Loss
 from inspector.engine.diff.changes import Reference
 from inspector.engine.misses.cause import checks
 from inspector.engine.misses.evidence import Evidence, Miss, UnreadEntry
+from inspector.engine.misses.gaps import may_be_a_gap
 from inspector.engine.misses.prompts import NOISE, WORTH_MARKING, Prompts, equal_slots
 
 
@@ -52,6 +53,8 @@ def ask_causes(evidence: Evidence) -> Miss | None:
     """The first check that finds a miss names it."""
     for cause, check in checks():
         if miss := check(evidence):
+            if may_be_a_gap(evidence, cause):
+                return None
             tokens = min(miss.tokens, evidence.usage.prompt - evidence.usage.read)
             return miss._replace(tokens=tokens, cause=cause) if tokens > NOISE else None
     return None

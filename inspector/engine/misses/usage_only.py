@@ -54,7 +54,7 @@ def judge(verdict: Verdict, call: Call, state: ReplayState) -> list[int]:
             rotation.follow(verdict, earlier)
         is_side_call = last and not earlier
         return left if is_side_call else [session, *left]
-    if usage.cached and not call.batch:
+    if usage.cached and not (call.batch or call.sample):  # In a sample, the calls that read may be missing.
         left += cold_runs.follow(verdict, call, earlier, state)
     return [session, *left, *_weigh_guesses(verdict, call, earlier, state)]
 
