@@ -17,14 +17,16 @@ from inspector.engine.figures import counted
 from inspector.engine.jsondata import Json
 from inspector.engine.policies.options import PolicyOption, policy_options
 from inspector.engine.remember import collecting_rarely
+from inspector.engine.replay_state import whole_call
 from inspector.engine.reports.json_report import report
 from inspector.engine.reports.selected import Selected
+from inspector.engine.tasks.task import task
 from inspector.engine.usage_reports.as_json import summary_json
 from inspector.engine.usage_reports.buckets import Bucket
 from inspector.engine.usage_reports.summary import Summary
 from inspector.formats.masking.placeholders import numbering
 from inspector.formats.matching import distinct
-from inspector.formats.reading import Skipped, log_files, read_logs, unread_among
+from inspector.formats.reading import Skipped, log_files, read_logs, unread_among, unread_warning
 
 
 @dataclass
@@ -72,6 +74,21 @@ class Results:
     def markdown(self) -> str:
         return markdown_report(self.selected, self.skipped, self.checks, [*self._fixing(), *self._usage()])
 
+    def tasks(self) -> str:
+        analysis = self.selected.analysis
+        each = (task(one, lambda call: whole_call(analysis, analysis.verdict(call))) for one in self.selected.findings)
+        return "\n---\n\n".join(each).rstrip() or "There is no finding, and so no task."
+
+    def beside_tasks(self) -> Iterator[str]:
+        """What a reader of the tasks alone would miss."""
+        yield from selecting.selection_lines(self.selected)
+        if unread := unread_among(self.skipped):
+            yield unread_warning(len(unread))
+        if self.usage:
+            yield "A usage report holds no calls, so it yields no task."
+        for gate in self.checks:
+            yield from gate.lines()
+
     def _usage(self) -> Iterable[Iterable[str]]:
         return usage_report.paragraphs(self.usage, beside_calls=bool(self.selected.verdicts)) if self.usage else ()
 
@@ -111,7 +128,11 @@ def main(argv: list[str]) -> int:
     if usage := usage_report.summary_of(log.buckets, analysis.verdicts, options.selection):
         checks = [gates.beside_report(gate, has_calls=bool(log.calls)) for gate in checks]
     results = Results(selected, log.skipped, outcome, layouts, checks, usage)
-    _write(results.json() if options.json else [results.markdown() if options.markdown else results.text()])
+    if options.task:
+        _write([results.tasks()])
+        sys.stderr.writelines(f"{escaped(line)}\n" for line in results.beside_tasks())
+    else:
+        _write(results.json() if options.json else [results.markdown() if options.markdown else results.text()])
     return 0 if results.passed else 1
 
 
@@ -169,6 +190,8 @@ def _options(argv: list[str]) -> argparse.Namespace:
     parser = _parser()
     options = parser.parse_args(argv)
     options.selection, options.by = selecting.selection_of(options, parser)
+    if options.task and (options.fix or options.best_layout or options.by):
+        parser.error("--task prints only tasks. Run --fix, --best-layout and --by without it.")
     if out := options.write_fixed:
         if not options.fix:
             parser.error("--write-fixed needs --fix, such as --fix all.")
@@ -186,6 +209,7 @@ def _parser() -> argparse.ArgumentParser:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the full report as JSON")
     form.add_argument("--markdown", action="store_true", help="print the report as a comment for a pull request")
+    form.add_argument("--task", action="store_true", help="print each finding as a task for a ticket or a coding agent")
     parser.add_argument(
         "--fix",
         action="extend",

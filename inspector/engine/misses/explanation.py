@@ -26,13 +26,19 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    verdict: Verdict, *, varies_by: str | None = None, flips_back: bool = False, trigger: str | None = None
+    verdict: Verdict,
+    *,
+    varies_by: str | None = None,
+    flips_back: bool = False,
+    trigger: str | None = None,
+    takes_messages: bool = True,
 ) -> Explanation:
-    """For a verdict that has a cause. The options tell what its whole finding shows."""
+    """For a verdict that has a cause. The options tell what its whole finding shows, and what its platform takes."""
     assert verdict.cause
     cause = all_causes()[verdict.cause]
     summary, advice, other_advice = cause.word(verdict, Pattern(varies_by, flips_back))
-    if other_advice and catalog().find(verdict.model).platforms_with.get("system_messages") == ():
+    takes_none = catalog().find(verdict.model).platforms_with.get("system_messages") == ()
+    if other_advice and (takes_none or not takes_messages):
         advice = other_advice
     evidence = cause.detail(verdict) or _usual_evidence(cause, verdict)
     trigger = next(iter(verdict.events), "") if trigger is None else trigger

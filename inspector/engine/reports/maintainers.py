@@ -1,11 +1,17 @@
 """A finding in a few lines, for the maintainers of the agent that made the calls. It quotes nothing from a prompt."""
 
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
 from inspector.engine.catalog import catalog
 from inspector.engine.figures import counted, dollars, duration
 from inspector.engine.finished_agents.advice import is_for_maintainers
 from inspector.engine.finished_agents.known import agent_of
+from inspector.engine.misses.explanation import explain
 from inspector.engine.misses.triggers import how_often, public
 from inspector.engine.reports.findings import Finding
+from inspector.engine.verdict import Verdict
 
 _BASES = {
     "seen": "Seen in the request bodies.",
@@ -31,5 +37,12 @@ def maintainers_report(finding: Finding) -> str:
         f"{about}{usage.written:,}{gap}. It could have read {about}{usage.read + miss.paid_again:,}.",
         *(how_often(one._replace(event=public(one.event))) for one in finding.triggers),
         _BASES[miss.basis],
+        *_likely_fix(miss),
     ]
     return "\n- ".join(lines)
+
+
+def _likely_fix(miss: Verdict) -> Iterator[str]:
+    """The advice that the author of any other application would get."""
+    if miss.basis != "inferred":
+        yield f"A likely fix: {explain(replace(miss, client=''), trigger='').advice}"
