@@ -84,7 +84,7 @@ class ListedFinding:
 
     @property
     def offer(self) -> Offer | None:
-        return self.finding and fixing.offer(self.finding.dearest)
+        return fixing.offer(self.finding.dearest) if self.finding else None
 
 
 def listed_findings(store: Store, selection: Selection) -> list[ListedFinding]:
@@ -102,8 +102,8 @@ def listed_findings(store: Store, selection: Selection) -> list[ListedFinding]:
                 listed[key] = _of_sums(key, one, names[one.application], summed)
     history = stored_history(project, selection)
     acceptances = {one.finding: one for one in project.acceptances.all()}
-    for key, one in listed.items():
-        one.stop, one.acceptance = history and history.stop(key), acceptances.get(key)
+    for key, finding in listed.items():
+        finding.stop, finding.acceptance = history.stop(key) if history else None, acceptances.get(key)
     return sorted(listed.values(), key=lambda one: (-(one.avoidable or 0), -one.paid_again, one.key))
 
 

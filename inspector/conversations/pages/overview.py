@@ -23,7 +23,7 @@ _SHOWN = (
 
 def totals(project: Project, selection: Selection = EVERYTHING) -> dict[str, Any]:
     """From hourly sums, which also hold calls that have expired."""
-    found = summed_rows(project, selection).aggregate(*map(Sum, _SHOWN))
+    found = summed_rows(project, selection).aggregate(*[Sum(name) for name in _SHOWN])
     sums = {name: int(found[f"{name}__sum"] or 0) for name in _SHOWN}
     span = time_span(Store(project), selection)
     return sums | {

@@ -35,11 +35,11 @@ class Row:
     @property
     def monthly(self) -> Decimal:
         """Of what goes on, accepted or not."""
-        return sum((one.monthly or 0 for one in self.findings), Decimal(0))
+        return sum((one.monthly for one in self.findings if one.monthly), Decimal(0))
 
     @property
     def monthly_saving(self) -> Decimal:
-        return sum((one.stop.monthly_saving or 0 for one in self.findings if one.stop), Decimal(0))
+        return sum(filter(None, (one.stop.monthly_saving for one in self.findings if one.stop)), Decimal(0))
 
 
 class Some(NamedTuple):

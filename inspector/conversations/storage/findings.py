@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from math import inf
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
@@ -63,7 +64,7 @@ def summed_findings(project: Project, selection: Selection) -> SummedFindings:
     rows = summed_rows(project, selection)
     hours = {"first": Min("hour", filter=HAS_TIME), "last": Max("hour", filter=HAS_TIME)}
     misses = rows.filter(HAS_FINDING).values_list("finding")
-    grouped = misses.annotate(Min("application"), **hours).annotate(*map(Sum, _OF_A_FINDING))
+    grouped = misses.annotate(Min("application"), **hours).annotate(*[Sum(name) for name in _OF_A_FINDING])
     by_key = {
         key: SummedFinding(application, Sums(**dict(zip(_OF_A_FINDING, map(int, sums), strict=True))), first, last)
         for key, application, first, last, *sums in grouped
@@ -126,9 +127,8 @@ def time_span(store: Store, selection: Selection = EVERYTHING) -> Span | None:
         return None
 
     def within(hour: int, order: str, otherwise: float) -> float:
-        start, end = hour * _HOUR, (hour + 1) * _HOUR
-        start = max(start, selection.since.timestamp()) if selection.since else start
-        end = min(end, selection.until.timestamp()) if selection.until else end
+        start = max(hour * _HOUR, selection.since.timestamp() if selection.since else -inf)
+        end = min((hour + 1) * _HOUR, selection.until.timestamp() if selection.until else inf)
         verdicts = selected_verdicts(project, _at_any_time(selection)).filter(started__gte=start, started__lt=end)
         found = verdicts.filter(IN_TIME_INDEX).order_by(order).values_list("started", flat=True).first()
         return otherwise if found is None else found
@@ -140,7 +140,9 @@ def stored_history(project: Project, selection: Selection) -> History | None:
     """Up to the project's last call, whatever dates are selected."""
     if (span := time_span(Store(project))) is None:
         return None
-    history = History(*span)
+    real = project.conversations.filter(synthetic=False, started__isnull=False).order_by("-started")
+    last_real = real.values_list("ended", flat=True).first()
+    history = History(*span, last_real.timestamp() if last_real else None)
     struck = HourSums.objects.filter(HAS_FINDING, project=project).values("application")
     everything, selected = _by_hour(project, selection, HAS_TIME & Q(application__in=struck))
     for application, key, hour, calls, _, _ in everything:

@@ -53,9 +53,11 @@ class _Traffic:
 class History:
     """A whole log by the hour."""
 
-    def __init__(self, first: float, last: float) -> None:
-        """The starts of the log's first and last call."""
+    def __init__(self, first: float, last: float, last_real: float | None = None) -> None:
+        """The starts of the log's first and last call, and of the last that is not the demo's."""
         self._first, self._last = first, last
+        # The demo runs until today, and would make any older log beside it seem to have gone quiet.
+        self._watched_until = hour_of(last if last_real is None else last_real)
         self._calls, self._healthy = _Traffic(), _Traffic()
         self._affected: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._struck: defaultdict[str, set[int]] = defaultdict(set)
@@ -90,7 +92,7 @@ class History:
         healthy = self._healthy.of(self._struck[key])
         among = healthy.between(first - 1, last + 1) + affected.total()
         if affected.total() < ENOUGH or not went_on_without(affected, healthy, among, now):
-            return Stop(since) if is_long_gone(affected, now) else None
+            return Stop(since) if is_long_gone(affected, max(self._watched_until, calls.last_hour)) else None
         cost = sum(nano for hour, nano in self._nano[key].items() if first <= hour <= last)
         each = Decimal(max(0, cost)) / NANO / calls.between(first - 1, last + 1)
         return Stop(since, is_fixed=True, saved=each * since, monthly_saving=each * a_month)
