@@ -16,7 +16,7 @@ from inspector.engine.figures import counted, dollars
 from inspector.engine.regressions import wording
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.reports.affected import Affected
-from inspector.engine.reports.json_report import about_writes, failures, read_share, totals
+from inspector.engine.reports.json_report import caveats, failures, read_share, totals
 from inspector.engine.reports.selected import Selected
 from inspector.formats.reading import Skipped, unread_among, unread_warning
 
@@ -59,7 +59,7 @@ def _totals(selected: Selected) -> Iterator[str]:
     yield f"| {len(verdicts):,} | {about}{read_share(verdicts):.0%} | {' | '.join(money)} |"
     if about:
         yield f"\n{PREDICTED}"
-    yield from (f"\n{sentence}" for sentence in about_writes(selected.calls))
+    yield from (f"\n{sentence}" for sentence in caveats(selected.calls))
     if failed := failures(verdicts):
         yield f"\n{_code(failed)}"
     if priced and sums["unpriced_calls"]:

@@ -9,7 +9,7 @@ from inspector.analyze.spelling import PREDICTED, escaped, file_and_line, where_
 from inspector.engine.figures import counted, dollars
 from inspector.engine.reports.affected import in_words
 from inspector.engine.reports.findings import Finding
-from inspector.engine.reports.json_report import about_writes, failures, totals
+from inspector.engine.reports.json_report import caveats, failures, totals
 from inspector.engine.reports.maintainers import maintainers_report
 from inspector.engine.reports.selected import Selected
 from inspector.formats.reading import Skipped, unread_among, unread_warning
@@ -46,7 +46,7 @@ def _headline(selected: Selected) -> Iterator[str]:
         yield f"They cost {about}{cost}" + (f", of which {about}{avoidable} was avoidable." if found else ".")
     if sums["estimated"]:
         yield PREDICTED
-    yield from about_writes(selected.calls)
+    yield from caveats(selected.calls)
     if unpriced := sorted({v.model or "no model" for v in verdicts if v.cost is None and v.billed.prompt}):
         yield f"Left out of the money, for want of prices: {', '.join(unpriced)}. Add them with INSPECTOR_MODELS_FILE."
     if failed := failures(verdicts):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from inspector.engine.calls.hashed import without_hashed
-from inspector.engine.calls.implied_labels import client_labels, user_of
+from inspector.engine.calls.implied_labels import SAMPLED_LABEL, client_labels, share_label, user_of
 from inspector.engine.calls.passes import fallback_model, passes_of
 from inspector.engine.calls.platforms import platform_of
 from inspector.engine.calls.request import Part, Request
@@ -120,8 +120,10 @@ class Call:
 
     @property
     def all_labels(self) -> dict[str, str]:
-        """Its `labels`, and where they do not say otherwise its `client`, `client_version` and `user`."""
+        """Its `labels`, and where they do not say otherwise its `client`, `client_version`, `sampled` and `user`."""
         implied = {} if "client" in self.labels else client_labels(self.client or self.headers.get("user-agent", ""))
+        if self.sample:
+            implied = implied | {SAMPLED_LABEL: share_label(self.sample)}
         user = user_of(as_text(as_dict(self.settings.get("metadata")).get("user_id"))[:1000])
         if user and user not in (self.session_id, self.request_id) and not self.hashed_with:
             return implied | {"user": user} | self.labels

@@ -6,6 +6,7 @@ from functools import lru_cache
 from inspector.engine.jsondata import printable
 
 LONGEST_VALUE = 200
+SAMPLED_LABEL = "sampled"
 
 _PRODUCT = re.compile(r"([A-Za-z@][\w.@/-]{0,60}?)(?:[/ ]v?(\d[\w.+-]{0,30}))?(?:$|[\s;(,])")
 # One program under two names.
@@ -35,3 +36,7 @@ def user_of(user_id: str) -> str:
     else:
         user = _SESSION.sub("", user_id)
     return printable(user).strip()[:LONGEST_VALUE]
+
+
+def share_label(share: float) -> str:
+    return f"{100 * share:.4g}%"

@@ -19,6 +19,7 @@ from inspector.engine.regressions.regression import Regression
 from inspector.engine.replay_state import whole_call
 from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.maintainers import maintainers_report
+from inspector.engine.reports.missing_calls import about_missing_calls
 from inspector.engine.reports.selected import Group, Selected
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.verdict import Verdict
@@ -43,7 +44,7 @@ def report(
         **({"selection": _selection_json(selection, len(analysis.verdicts))} if selection.narrows else {}),
         "totals": totals(selected.verdicts),
         **({"by": by, "groups": list(map(_group_json, selected.groups))} if by else {}),
-        "notes": about_writes(selected.calls),
+        "notes": caveats(selected.calls),
         "skipped": list(skipped),
         "regressions": list(map(regression_json, selected.regressions)),
         "calls": [call_json(whole_call(analysis, v), v, names[v.conversation]) for v in selected.verdicts],
@@ -96,7 +97,11 @@ def failures(verdicts: Iterable[Verdict]) -> str:
     return f"{counted(errors.total(), 'call')} failed: {kinds}{' and others' * (len(errors) > 5)}." if errors else ""
 
 
-def about_writes(calls: Iterable[Call]) -> list[str]:
+def caveats(calls: list[Call]) -> list[str]:
+    return [*about_missing_calls(calls), *_about_writes(calls)]
+
+
+def _about_writes(calls: Iterable[Call]) -> list[str]:
     """A sentence for each way in which the count of written tokens is not the API's own."""
     lost = Counter(loss for call in calls if call.usage for loss in call.lost)
     sentences = {
