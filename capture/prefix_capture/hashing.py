@@ -5,6 +5,7 @@ Whatever is not known to be the API's own word is hashed, so a new field or bloc
 
 import hashlib
 import json
+import logging
 import re
 from functools import lru_cache
 from typing import Any
@@ -16,7 +17,7 @@ from prefix_capture.hashing_text import Context, TextHasher
 
 Json = dict[str, Any]
 
-SHORTEST_KEY = 16
+_SHORTEST_KEY = 16
 _FEWEST_DISTINCT = 5
 _STRETCHING = 50_000  # Rounds, which every guess at a key then costs too.
 # What the user gives on purpose, and what only says when, where and how a call was made.
@@ -41,12 +42,12 @@ _PROSE, _NAME = Context(), Context("name", "name")
 
 
 def check_key(key: str) -> None:
-    """Raises ValueError for a key that could be guessed, and with it any short text."""
-    if not isinstance(key, str) or len(key) < SHORTEST_KEY or len(set(key)) < _FEWEST_DISTINCT:
-        raise ValueError(
-            f"hash_key must be a secret string of at least {SHORTEST_KEY} varied characters. "
-            "Make one with: python -c 'import secrets; print(secrets.token_hex())'"
-        )
+    """An empty key is a setting that went missing. A weak one is no reason to stop the user's program."""
+    advice = "Make one with: python -c 'import secrets; print(secrets.token_hex())'"
+    if not (isinstance(key, str) and key):
+        raise ValueError(f"hash_key must be a secret string. {advice}")
+    if len(key) < _SHORTEST_KEY or len(set(key)) < _FEWEST_DISTINCT:
+        logging.getLogger("prefix_capture").warning("hash_key could be guessed, and with it short texts. %s", advice)
 
 
 def without_text(line: Json, key: str) -> Json:
@@ -56,7 +57,6 @@ def without_text(line: Json, key: str) -> Json:
 
 @lru_cache(maxsize=4)
 def _hasher(key: str) -> "_Hasher":
-    check_key(key)
     return _Hasher(hashlib.pbkdf2_hmac("sha256", key.encode(errors="surrogatepass"), b"prefix-capture", _STRETCHING))
 
 

@@ -107,10 +107,18 @@ def test_a_capture_writes_no_text_and_keeps_its_labels(tmp_path, api):
     assert "test_hashing.py:" in plain["caller"]
 
 
-@pytest.mark.parametrize("key", ["", "secret", "a" * 40, b"0123456789abcdefgh"])
-def test_a_key_that_could_be_guessed_is_refused(tmp_path, key):
-    with pytest.raises(ValueError, match="at least 16"):
+@pytest.mark.parametrize("key", ["", b"0123456789abcdefgh"])
+def test_a_missing_key_is_refused(tmp_path, key):
+    with pytest.raises(ValueError, match="secret string"):
         Capture(tmp_path / "calls.jsonl", hash_key=key)
+
+
+@pytest.mark.parametrize("key", ["hunter2", "a" * 40])
+def test_a_key_that_could_be_guessed_gets_a_warning(tmp_path, caplog, key):
+    Capture(tmp_path / "calls.jsonl", hash_key=key)
+
+    assert "could be guessed" in caplog.text
+    assert key not in caplog.text
 
 
 @pytest.mark.slow
