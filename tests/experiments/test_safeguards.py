@@ -58,7 +58,7 @@ def test_a_call_that_would_be_refused_goes_only_with_an_override(draft, api, per
     assert all(words in person.reads(run) for words in ("The API would refuse Edited", "Send it anyway"))
     person.confirms(run, override="on")
     run_jobs()
-    assert len(api.received) == 4
+    assert len(api.received) == 3  # The stand-in refuses the edited call, which ends its variant.
     assert draft.project.activities.get(kind="Live send").summary.endswith("overriding the checks")
 
 

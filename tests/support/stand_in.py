@@ -1,5 +1,6 @@
-"""A stand-in for the Messages API, on loopback. It answers in JSON or as a stream, and can be told to misbehave.
+"""A stand-in for the Messages API and the clouds, on loopback. It refuses bad requests, and can be told to misbehave.
 
+stand_in.cache.advance(301)  # Five-minute entries have now expired.
 stand_in.script(reply(), error(429, retry_after=7), cut())  # The next three answers. Later ones are normal.
 stand_in.received[0].json["model"]
 """
@@ -14,8 +15,11 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.stand_in_cache import PrefixCache
+from tests.support.stand_in_clouds import as_messages_request, aws_frame, route
+from tests.support.stand_in_rules import refusal
 
 REPLY = "Hello from the stand-in."
+GOOGLE_TOKEN = "dummy-token-from-the-stand-in"
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -38,6 +42,10 @@ class Received:
     def json(self):
         return json.loads(self.body)
 
+    @property
+    def platform(self):
+        return route(self.path)[0]
+
 
 class StandIn(ThreadingHTTPServer):
     request_queue_size = 256
@@ -50,6 +58,18 @@ class StandIn(ThreadingHTTPServer):
         self.answers = deque()
         self.released = threading.Event()
         self.lock = threading.Lock()
+
+    @property
+    def settings(self):
+        """Those that lead a live run here, by their names without INSPECTOR_."""
+        return {
+            "UPSTREAM_URL": self.url,
+            "BEDROCK_URL": self.url,
+            "BEDROCK_MANTLE_URL": f"{self.url}/mantle/anthropic",
+            "VERTEX_URL": f"{self.url}/v1",
+            "FOUNDRY_URL": f"{self.url}/foundry/anthropic",
+            "GOOGLE_TOKEN_URL": f"{self.url}/token",
+        }
 
     def script(self, *answers):
         self.answers.extend(answers)
@@ -151,24 +171,33 @@ class _Exchange(BaseHTTPRequestHandler):
         pass
 
     def _usual_answer(self):
-        path = self.path.partition("?")[0]
-        if self.command != "POST" or path not in ("/v1/messages", "/v1/messages/count_tokens"):
+        platform, in_path = route(self.path)
+        if self.path == "/token":
+            return _json(200, {"access_token": GOOGLE_TOKEN, "expires_in": 3600})
+        if self.command != "POST" or not platform:
             return error(404, "Not found")
         try:
-            usage = PrefixCache(minimum=float("inf")).usage(self.received.json)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return error(400, "The body is not a Messages request.")
-        if path.endswith("count_tokens"):
-            counted = json.dumps({"input_tokens": usage["input_tokens"]}).encode()
-            return raw(200, counted, {"content-type": "application/json"})
-        if self.received.json.get("max_tokens") == 0 and _needs_output(self.received.json):
-            return error(400, "max_tokens: 0 cannot be used with streaming, a thinking budget or forced output.")
-        return reply()
+            request, betas, version = as_messages_request(platform, in_path, self.received.json, self.headers)
+            usage = PrefixCache(minimum=float("inf")).usage(request)
+            if in_path.get("count"):
+                return _json(200, {"input_tokens": usage["input_tokens"]})
+            fault = refusal(request, betas=betas, version=version, platform=platform)
+        except (json.JSONDecodeError, LookupError, TypeError, AttributeError):
+            fault = "The body is not a Messages request."
+        except ValueError as refused:
+            fault = str(refused)
+        if not fault:
+            return reply()
+        return _json(400, {"message": fault}) if platform == "bedrock_runtime" else error(400, fault)
 
     def answer_parts(self, text):
-        request = self.received.json
+        (platform, in_path), request = route(self.path), self.received.json
+        if in_path.get("model"):
+            request = as_messages_request(platform, in_path, request, self.headers)[0]
         with self.server.lock:
-            message = _message(request, self.server.cache.usage(request), text)
+            message = _message(request, self.server.cache.usage(request, platform or "claude_api"), text)
+        if in_path.get("stream"):
+            return "application/vnd.amazon.eventstream", [aws_frame(event) for event in _events(message)]
         if request.get("stream"):
             return "text/event-stream", [_event(event) for event in _events(message)]
         body = json.dumps(message).encode()
@@ -194,13 +223,8 @@ class _Exchange(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def _needs_output(request):
-    return (
-        request.get("stream")
-        or (request.get("thinking") or {}).get("type") == "enabled"
-        or (request.get("output_config") or {}).get("format")
-        or (request.get("tool_choice") or {}).get("type") in ("any", "tool")
-    )
+def _json(status, value):
+    return raw(status, json.dumps(value).encode(), {"content-type": "application/json"})
 
 
 def _message(request, usage, text):

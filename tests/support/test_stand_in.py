@@ -39,3 +39,38 @@ def test_scripted_answers_come_in_order(stand_in, messages):
     assert refusal.value.response.headers["retry-after"] == "7"
     assert messages.create(**REQUEST).stop_reason == "end_turn"
     assert len(stand_in.received) == 3
+
+
+@pytest.mark.parametrize(("ttl", "life"), [("5m", 300), ("1h", 3600)])
+def test_an_entry_expires_unless_a_read_restarts_its_clock(stand_in, messages, ttl, life):
+    system = [REQUEST["system"][0] | {"cache_control": {"type": "ephemeral", "ttl": ttl}}]
+    was_read = []
+    for pause in (0, life - 10, life - 10, life + 1):
+        stand_in.cache.advance(pause)
+        was_read.append(messages.create(**REQUEST | {"system": system}).usage.cache_read_input_tokens > 0)
+    assert was_read == [False, True, True, False]
+
+
+USER, ASSISTANT, NOTICE = ({"role": role, "content": "Hello"} for role in ("user", "assistant", "system"))
+USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "toolu_1", "name": "a", "input": {}}]}
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"system": REQUEST["system"] * 5}, "Found 5"),
+        ({"cache_control": {"type": "ephemeral", "ttl": "1h"}}, "must not come after"),
+        ({"tools": [{"name": "a", "input_schema": {}}] * 2}, "must be unique"),
+        ({"messages": [USER, USE, USER]}, "without `tool_result` blocks"),
+        ({"messages": [NOTICE, USER]}, "top-level 'system'"),
+        ({"messages": [USER, NOTICE, USER]}, "must precede"),
+        ({"messages": [USER, NOTICE | {"clear_at": "next_user_message"}]}, "clear_at: Extra inputs"),
+        ({"messages": [USER, NOTICE], "model": "claude-sonnet-5"}, "not supported on this model"),
+        ({"messages": [USER, ASSISTANT], "model": "claude-sonnet-5"}, "prefill"),
+        ({"temperature": 1}, "temperature: Extra inputs"),
+    ],
+)
+def test_it_refuses_what_the_api_would_and_caches_none_of_it(stand_in, messages, change, said):
+    with pytest.raises(anthropic.BadRequestError, match=said):
+        messages.create(**REQUEST, extra_body=change)
+    assert stand_in.cache.entries == {}
