@@ -75,10 +75,10 @@ def test_a_selection_changes_a_findings_figures_and_not_whether_it_has_stopped(p
 
 
 def test_an_application_goes_quiet_beside_later_traffic_but_not_beside_the_demo(dashboard, project):
-    ingest(project, [*broken_applications([1]), turn(history(1, "later"), 9 * DAY)])
+    ingest(project, [*fortnight(0, days=2, every=DAY), ask(history(1), 9 * DAY, GRADER)])
     assert (clock(project).state, clock(project).stop.saved) == ("stopped", 0)
     assert "nothing is saved" in section(dashboard.page(""), "stopped")
-    project.conversations.filter(started__gt=START + timedelta(1)).update(synthetic=True)
+    project.conversations.filter(started__gt=START + timedelta(2)).update(synthetic=True)
     assert clock(project).state == "open"
 
 

@@ -33,7 +33,11 @@ def test_a_fix_saves_the_cost_per_call_while_it_lasted_for_each_call_since():
 
 
 def test_an_application_that_went_quiet_has_saved_nothing():
-    assert stop_of(hourly(10, 24), {}, end=24 * 10) == Stop(0)
+    assert stop_of(hourly(10, 48), {}, end=24 * 10) == Stop(0)
+
+
+def test_a_short_log_beside_later_ones_has_not_gone_quiet():
+    assert stop_of(hourly(10, 3), {}, end=24 * 10) is None
 
 
 def test_a_fault_that_another_cause_hides_is_not_fixed():
@@ -42,7 +46,7 @@ def test_a_fault_that_another_cause_hides_is_not_fixed():
 
 
 def test_a_weekend_without_calls_is_no_end():
-    assert stop_of(hourly(10, 24), {}, end=24 * 3) is None
+    assert stop_of(hourly(10, 48), {}, end=24 * 4) is None
 
 
 def test_a_fault_of_every_night_has_not_stopped_by_the_evening():
@@ -72,4 +76,4 @@ def test_expiries_save_only_what_a_longer_ttl_leaves(offset, saved):
 
 def test_a_log_of_hours_shows_no_fix_and_a_longer_one_shows_it_within_the_hour():
     assert stop_of({0: 20}, {1: 30}) is None
-    assert stop_of({24: 20}, {25: 30}).saved == Decimal("0.3")
+    assert stop_of({24: 20}, {0: 9, 25: 30}).saved == Decimal("0.3")

@@ -76,7 +76,7 @@ class CallsByHour:
 
     def __init__(self, calls: Mapping[int, int]) -> None:
         self._hours = sorted(calls)
-        self.last_hour = max(calls, default=0)
+        self.first_hour, self.last_hour = min(calls, default=0), max(calls, default=0)
         self._before = [0, *accumulate(calls[hour] for hour in self._hours)]
 
     def between(self, after: int, before: int) -> int:

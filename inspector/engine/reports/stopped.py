@@ -17,6 +17,8 @@ from inspector.engine.reports.monthly import (
 )
 from inspector.engine.reports.sums import NANO
 
+# A shorter log of an application is a sample. Its end is no silence, and a lull in it no fix.
+_LEAST_HOURS = 24
 SAVING_RULE = (
     "A saving is an estimate: what the fault cost for each of its application's calls in its last week, "
     "times the calls since. A monthly saving takes the calls of the log's last week."
@@ -84,8 +86,8 @@ class History:
         if not (affected := _latest(self._affected[key])):
             return None
         calls, now = self._calls.of(self._struck[key]), hour_of(self._last)
-        if (a_month := monthly_calls(calls, self._first, self._last)) is None:
-            return None  # Hours cannot tell a fix from a task that is run only now and then.
+        if calls.last_hour - calls.first_hour < _LEAST_HOURS:
+            return None
         first, last = min(affected), max(affected)
         since = calls.between(last, now + 1)
         # One cause hides the next, so a call that missed for another reason is no sign of a fix.
@@ -95,7 +97,8 @@ class History:
             return Stop(since) if is_long_gone(affected, max(self._watched_until, calls.last_hour)) else None
         cost = sum(nano for hour, nano in self._nano[key].items() if first <= hour <= last)
         each = Decimal(max(0, cost)) / NANO / calls.between(first - 1, last + 1)
-        return Stop(since, is_fixed=True, saved=each * since, monthly_saving=each * a_month)
+        a_month = monthly_calls(calls, self._first, self._last)
+        return Stop(since, is_fixed=True, saved=each * since, monthly_saving=a_month and each * a_month)
 
 
 def _latest(affected: Counter[int]) -> Counter[int]:
