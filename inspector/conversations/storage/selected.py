@@ -61,8 +61,8 @@ def summed_rows(project: Project, selection: Selection) -> QuerySet[Any]:
 def selected_verdicts(project: Project, selection: Selection) -> QuerySet[StoredVerdict]:
     found = StoredVerdict.objects.filter(_of_kind(project, selection), project=project)
     if selection.since or selection.until:
-        found = found.filter(IN_TIME_INDEX)
         found = found.filter(started__gte=selection.since.timestamp() if selection.since else NO_TIME + 1)
+        found = found.filter(IN_TIME_INDEX)  # Second, since SQLite seeks by the first of two lower bounds.
     if selection.until:
         found = found.filter(started__lt=selection.until.timestamp())
     for name, values in _conditions(project, selection, in_sets=False):
