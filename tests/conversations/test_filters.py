@@ -6,6 +6,7 @@ import io
 import json
 import random
 import re
+from dataclasses import replace
 from urllib.parse import urlencode
 
 import pytest
@@ -18,6 +19,7 @@ from inspector.projects import tokens
 from inspector.projects.models import Scope
 from tests.conversations.logs import as_log, ingest
 from tests.conversations.test_selected import MODELS, START, call, traffic
+from tests.engine.traffic import POLICY, history, marked, turn
 
 HOSTILE = '<script>=1&x="y'
 
@@ -191,3 +193,18 @@ def test_releases_outlive_their_calls_and_customers_do_not(three, project, page,
         0,
         1,
     ]
+
+
+def test_layouts_and_fixes_follow_the_filters(project, page, dashboard, run_jobs):
+    def with_clock(customer, number, at):
+        system = marked([{"type": "text", "text": f"It is 09:{at // 60:02}:{at % 60:02}.\n{POLICY}"}])
+        return replace(turn(history(number, customer), at, system=system), labels={"customer": customer})
+
+    ingest(project, [with_clock("ash", n, n) for n in (1, 2, 3)] + [with_clock("elm", n, 3000 + n) for n in (1, 2)])
+    page("layouts/")
+    run_jobs()
+    for customer, calls in (("ash", [3]), ("elm", [2]), ("fir", [])):
+        kinds = dashboard.client.get(f"/p/default/layouts/?where=customer%3D{customer}").context["kinds"]
+        assert [kind.calls for kind in kinds] == calls
+    dashboard.post("experiments/try-fix/?where=customer%3Dash", finding="system_changed:system[0]")
+    assert project.experiments.get().call_ids == Store(project).all_ids()[:3]

@@ -82,7 +82,7 @@ class Pages:
             except BAD_RECORD as error:
                 yield (
                     index,
-                    f"Result {index + 1} of the bucket at {moment(time[0]):%Y-%m-%d %H:%M}: {reason_for(error)}",
+                    f"Result {index + 1} of the bucket at {moment(time[0]):%Y-%m-%d %H:%M} UTC: {reason_for(error)}",
                 )
 
     def _add_row(self, time: tuple[int, int], row: Row) -> None:
