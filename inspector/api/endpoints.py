@@ -17,6 +17,7 @@ from inspector.api.selecting import SelectionQuery
 from inspector.conversations.ingest.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
 from inspector.conversations.pages.paging import Counted
 from inspector.conversations.pages.searching import DEFAULT_SORT, ConversationFilter
+from inspector.conversations.pages.tasks import stored_task
 from inspector.conversations.storage.findings import keys_among
 from inspector.conversations.storage.groups import grouped
 from inspector.conversations.storage.store import Store
@@ -67,6 +68,10 @@ class ConversationPage(Page[schemas.Conversation]):
 
 class FindingQuery(SelectionQuery):
     state: Literal["", "open", "stopped", "accepted"] = Field("", description="Only these.")
+
+
+class Task(Schema):
+    markdown: str = Field(description="As `analyze --task` prints it.")
 
 
 class CallQuery(SelectionQuery):
@@ -160,6 +165,14 @@ def list_findings(request: TokenRequest, query: Query[FindingQuery]) -> Json:
     """Misses grouped by cause and place, the dearest first. Those whose calls have all expired are left out."""
     store, selection = _analysed(request), query.selection
     return query.of(rows.findings(store, selection, query.state), partial(rows.finding_rows, store, selection))
+
+
+@router.get("findings/{slug:finding}/task", response=Task, url_name="task")
+def get_task(request: TokenRequest, finding: str, query: Query[SelectionQuery]) -> Json:
+    """A finding, by its `id`, as a task for a ticket or a coding agent. It may quote a few lines of the prompts."""
+    if markdown := stored_task(_analysed(request), finding, query.selection):
+        return {"markdown": markdown}
+    raise Http404
 
 
 @router.get("groups", response=Page[schemas.Group], url_name="groups")

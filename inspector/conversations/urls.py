@@ -1,7 +1,17 @@
 from django.urls import include, path
 
 from inspector.conversations.search.views import find
-from inspector.conversations.views import blocks, conversation, family, filter_menus, findings, lists, overview, uploads
+from inspector.conversations.views import (
+    blocks,
+    conversation,
+    family,
+    filter_menus,
+    findings,
+    lists,
+    overview,
+    tasks,
+    uploads,
+)
 
 _call = [
     path("", conversation.call, name="call"),
@@ -21,6 +31,7 @@ urlpatterns = [
     path("summary/", overview.summary, name="summary"),
     path("findings/", findings.findings, name="findings"),
     path("findings/<slug:finding>/", findings.finding, name="finding"),
+    path("findings/<slug:finding>/task/", tasks.task, name="task"),
     path("findings/<slug:finding>/accept/", findings.accept, name="accept-finding"),
     path("findings/<slug:finding>/reopen/", findings.reopen, name="reopen-finding"),
     path("filters/<slug:menu>/", filter_menus.menu, name="filter-menu"),

@@ -11,6 +11,7 @@ from inspector.engine import figures
 from inspector.engine.calls.call import LOSSES
 from inspector.engine.calls.hashed import without_hashed
 from inspector.engine.jsondata import printable
+from inspector.engine.reports.finding_keys import finding_id
 from inspector.engine.reports.maintainers import maintainers_report
 
 register = template.Library()
@@ -23,6 +24,7 @@ register.filter("duration", figures.duration)
 register.filter("counted", figures.counted)
 register.filter("period", figures.period)
 register.filter(expires_on)
+register.filter(finding_id)
 
 
 @register.filter

@@ -1,24 +1,31 @@
-"""A miss as Markdown for someone else's issue tracker. It quotes nothing from a prompt."""
+"""A miss as Markdown for someone else's issue tracker. It quotes only what it is given to quote."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from inspector.engine.calls.call import LOSSES, Call
 from inspector.engine.figures import dollars, duration
+from inspector.engine.finished_agents.advice import is_for_maintainers
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.misses.explanation import explain
 from inspector.engine.misses.suspects import is_open, suspects
 from inspector.engine.misses.triggers import named, public
+from inspector.engine.tasks.miss import ShownMiss
+from inspector.engine.tasks.patterns import takes_messages
+from inspector.engine.tasks.quoting import Fact, as_data
 from inspector.engine.verdict import How, Verdict
 
 _NOT_IN_A_NAME = re.compile(r"[^\w.:@/-]")
 
 
-def bug_report(calls: list[Call], verdict: Verdict, reference: Verdict | None) -> str:
+def bug_report(calls: list[Call], verdict: Verdict, reference: Verdict | None, changed: Sequence[Fact] = ()) -> str:
     """`calls` are a reproduction's, with the text redacted. The verdicts are those of the whole log."""
     sections: list[Iterable[str]] = [_what_happened(verdict), _table(calls), _where(calls[-1], verdict)]
+    if changed:
+        sections.append(["**What changed**\n", as_data(changed)])
+    sections.append(_fix(calls[-1], verdict))
     if reference and len(calls) > 1:
         found = suspects(calls[-1], verdict, calls[-2], reference)
         sections += [_listed("Ruled out", found.ruled_out), _listed("Possible", found.possible * is_open(verdict))]
@@ -34,6 +41,13 @@ def _what_happened(verdict: Verdict) -> Iterator[str]:
     more = f", where about {read + verdict.paid_again:,} could have been read" if verdict.paid_again else ""
     money = f" {about}{dollars(verdict.avoidable)} was avoidable." if verdict.avoidable else ""
     yield f"The last call below read {about}{read:,} tokens from the cache{more}.{money}"
+
+
+def _fix(call: Call, verdict: Verdict) -> Iterator[str]:
+    """For whoever builds the requests, who need not be the one who reports."""
+    for_its_author = replace(verdict, client="") if is_for_maintainers(verdict) else verdict
+    told = explain(for_its_author, trigger="", takes_messages=takes_messages(ShownMiss(verdict, call, None)))
+    yield from ("**The fix**\n", told.advice)
 
 
 def _table(calls: list[Call]) -> Iterator[str]:

@@ -73,7 +73,7 @@ def _unchanged_text(miss: ShownMiss) -> Iterator[Fact]:
     if verdict.cause == "repeated_after_change" and verdict.repeated:
         yield Fact(SEARCH, first_phrase(text[verdict.repeated.stretch.start :]))
     elif (change := shared_start(verdict)) and change.path == verdict.place and (end := change.character):
-        yield Fact(SEARCH, phrase_beside(text, end, end))
+        yield Fact(SEARCH, phrase_beside(text[:end], end, end))
         yield Fact("the shared text ends", f"…{text[max(0, end - 80) : end]}")
     elif verdict.cause == "breakpoint_on_changing_block" and (change := verdict.change):
         old, diff = miss.slots(change)[0], miss.diff(change)

@@ -48,6 +48,8 @@ def phrase_beside(text: str, start: int, end: int) -> str:
     leading = [(at, piece[: start - at]) for at, piece in _pieces(text, offset, start + _CONTEXT) if at < start][::-1]
     trailing = [(at, piece[max(0, end - at) :]) for at, piece in _pieces(text, max(0, end - _CONTEXT), end + _REACH)]
     on_its_line = chain(
+        # What follows a label may be the start of its value, such as a first name.
+        (_tail(piece) for at, piece in leading[:2] if piece.endswith(":") and "\n" not in text[at:start]),
         (_tail(piece) for at, piece in leading if "\n" not in text[at:start]),
         (_head(piece) for at, piece in trailing if "\n" not in text[max(start, end - 1) : at]),
     )

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.engine.calls.platforms import CLAUDE_API
 from inspector.engine.catalog import catalog
+from inspector.engine.causes.expired import Expired
 from inspector.engine.figures import counted, dollars
 from inspector.engine.finished_agents.known import Agent, agent_of
 from inspector.engine.misses.explanation import Explanation, explain
@@ -29,8 +30,10 @@ _WHY = (
 _PLACEHOLDERS = "Its names stand for your own. Keep all the information that the model gets now."
 _LANGUAGES = {Language.PYTHON: "Python", Language.TYPESCRIPT: "TypeScript"}
 _CONVERSE = 'In the Converse API a breakpoint is a block `{"cachePoint": {"type": "default"}}` after the one it marks.'
+_HOUR_PAYS = "In this log it pays: the saving above allows for the dearer writes."
 _CAUTIONS = {
     "update": "Keep the breakpoints that you have, and the text of `system` on both sides of what moves.",
+    "sent_once": "What changes here looks like such content.",
     "effort": "After a tool result no message can change the level, so wait for the next user input.",
     "same_settings": "That can change the replies, so check them.",
     "shared_first": 'The model then sees the text in another order: mend words such as "above", and check its answers.',
@@ -47,7 +50,8 @@ _KEEP_CONTENT += ("hour", "hour_on_shared", "same_settings", "effort", "whole_re
 def task(finding: Finding, call_of: CallOf) -> str:
     miss = ShownMiss.of(finding.dearest, call_of)
     told, agent, language = _explanation(finding, miss), agent_of(miss.verdict.client), language_of(miss.call)
-    pattern = "" if agent else pattern_for(miss)
+    hour_does_not_pay = miss.verdict.cause == Expired.name and not finding.avoidable
+    pattern = "" if agent or hour_does_not_pay else pattern_for(miss)
     paragraphs = [
         f"# Fix a prompt cache miss: {told.summary}",
         f"{_WHY} {_saving(finding)}",
@@ -85,7 +89,7 @@ def _saving(finding: Finding) -> str:
     if finding.avoidable is None:
         return f"In the log, {calls} {paid}. The model has no known price."
     if not finding.avoidable:
-        return f"In the log, {calls} {paid}. For those calls, no change would have saved money."
+        return f"In the log, {calls} {paid}. No change is known to make those calls cheaper."
     monthly = f", or about {dollars(finding.monthly)} a month" if finding.monthly else ""
     return f"In the log, {calls} {paid}. The fix saves up to {dollars(finding.avoidable)} on them{monthly}."
 
@@ -121,7 +125,8 @@ def _for_users_of(agent: Agent, told: Explanation, miss: ShownMiss) -> Iterator[
 
 
 def _for_developers(told: Explanation, miss: ShownMiss, pattern: str, language: Language) -> Iterator[str]:
-    yield " ".join(filter(None, [told.advice, _why_no_message(told, miss), _CAUTIONS.get(pattern)]))
+    caution = _HOUR_PAYS if pattern and miss.verdict.cause == Expired.name else _CAUTIONS.get(pattern)
+    yield " ".join(filter(None, [told.advice, _why_no_message(told, miss), caution]))
     if not pattern:
         return
     if pattern not in _KEEP_CONTENT and _binds_thinking(miss):

@@ -11,10 +11,12 @@ from django.views.decorators.http import require_safe
 from inspector.engine.calls.call import Call
 from inspector.engine.calls.hashed import NO_PROMPTS
 from inspector.engine.edits import EditError
+from inspector.engine.edits.abridged import Abridged
 from inspector.engine.edits.missing_content import missing_content, why_unsendable
 from inspector.engine.edits.sendable import for_claude_api
 from inspector.engine.edits.snippets import curl_snippet, python_snippet
 from inspector.engine.fixing import code_change
+from inspector.engine.tasks.sdk import language_of
 from inspector.experiments.differences import differences
 from inspector.experiments.proposals import Proposal, proposal_of
 from inspector.experiments.resend_warnings import resend_notes, resend_warnings
@@ -42,6 +44,7 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
     pair = proposal.pair(index)
     unsendable = why_unsendable(pair)
     snippets = {} if unsendable else {"python": python_snippet(pair), "curl": curl_snippet(pair[-1])}
+    is_long = any(len(code) > _LONGEST_SHOWN for code in snippets.values())
     context = {
         "variant": found,
         "experiment": found.experiment,
@@ -54,6 +57,9 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
         "missing": list(missing_content(list(map(for_claude_api, pair)))),
         "resend_warnings": [*resend_warnings(pair), *resend_notes(pair)],
         "more": len(listed) > _MOST_DIFFERENCES,
+        "abridged": _abridged(proposal.before[index], proposal.after[index])
+        if listed and (is_long or unsendable)
+        else None,
         **{name: code if len(code) <= _LONGEST_SHOWN else "" for name, code in snippets.items()},
     }
     return render(request, "experiments/export.html", context)
@@ -78,6 +84,11 @@ def log(request: HttpRequest, project: Project, variant: int) -> HttpResponseBas
     if _any_hashed(calls):
         return go_to(request, reverse("take-home", args=[project.slug, variant]), EditError(NO_PROMPTS))
     return _download("fixed.jsonl", fixed_lines(calls))
+
+
+def _abridged(before: Call, after: Call) -> dict[str, str]:
+    abridged = Abridged(language_of(before))
+    return {"before": abridged.call(before, after), "after": abridged.call(after, before)}
 
 
 def _any_hashed(calls: Iterable[Call]) -> bool:
