@@ -1,7 +1,7 @@
 """Whether a task is enough to mend an application.
 
-    python -m benchmarks.tasks prepare DIR    # Leaves each broken application in DIR, with its TASK.md.
-    python -m benchmarks.tasks score DIR      # After a reader, who saw nothing else, has changed them.
+    python -m benchmarks.tasks prepare DIR  # Leaves each broken application in DIR, with its TASK.md.
+    python -m benchmarks.tasks score DIR    # After a reader, who saw nothing else, has changed them.
 
 Both run the applications against the loopback stand-in, so `score` runs the reader's code. The yardstick is the
 engine's own fix, sent to the same stand-in: a change must gain half of what that gains.
@@ -14,6 +14,7 @@ import runpy
 import shutil
 import sys
 from contextlib import chdir
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +32,7 @@ from inspector.engine.reports.selected import Selected
 from inspector.engine.tasks.task import task
 from prefix_capture import Capture
 from tests.support.stand_in import StandIn, reply
+from tests.support.stand_in_rules import refusal
 
 APPLICATIONS = Path(__file__).with_name("tasks")
 START = datetime(2026, 12, 1, 9, tzinfo=UTC)
@@ -154,14 +156,20 @@ def losses(name, broken, changed):
             yield f"call {number} no longer says {', '.join(sorted(lost)[:5])}"
 
 
+def refusals(analysis):
+    """By the stand-in's rules, which its scripted replies skip, and by the engine's, which trust an answered call."""
+    yield from filter(None, (refusal(call.request.to_json(), betas=call.betas or ()) for call in analysis.calls))
+    for verdict in Analysis(replace(call, response=None, status=None) for call in analysis.calls).verdicts:
+        yield from (problem.message for problem in verdict.problems if problem.severity == "error")
+
+
 def score(name, folder, broken):
     try:
         changed = run(name, folder)
-    except Exception as error:  # The reader's code, or the stand-in's refusal of it.
+    except Exception as error:  # The reader's code may raise anything.
         return Score([f"fails: {type(error).__name__}: {error}"])
     before, after, best = bill_of(broken), bill_of(changed), yardstick(name, broken)
-    errors = [one.message for verdict in changed.verdicts for one in verdict.problems if one.severity == "error"]
-    faults = [f"is not valid: {error}" for error in errors[:1]]
+    faults = [f"is not valid: {reason}" for reason in refusals(changed)][:1]
     if after.read < min(0.95 * best.read, (before.read + best.read) / 2):
         faults.append("does not hit the cache")
     if after.dollars > (before.dollars + best.dollars) / 2:

@@ -30,7 +30,7 @@ def test_an_application_needs_its_fix_and_fails_unchanged(name, tmp_path):
     ("old", "new", "fault"),
     [
         ('"ephemeral"', '"ephemeral", "ttl": "1h"', None),
-        ('cache_control={"type": "ephemeral"', 'cache_control={"type": "ephemeral", "ttl": "1h"', "fails: BadRequest"),
+        ('cache_control={"type": "ephemeral"', 'cache_control={"type": "ephemeral", "ttl": "1h"', "is not valid"),
         ("messages=self.history", "messages=self.history[-1:]", "call 2 no longer says"),
         ("claude-opus-5-5", "claude-haiku-5-5", "call 1 has model"),
     ],
@@ -40,4 +40,4 @@ def test_the_score_passes_a_fix_and_no_other_way_to_pay_less(tmp_path, old, new,
     broken = tasks.run("mailroom", application.parent)
     application.write_text(application.read_text().replace(old, new))
     faults = tasks.score("mailroom", application.parent, broken).faults
-    assert faults[-1].startswith(fault) if fault else not faults
+    assert any(one.startswith(fault) for one in faults) if fault else not faults
