@@ -60,7 +60,8 @@ class _StoredTraffic:
     def calls(
         self, applications: Collection[int], since: float, until: float, most: int
     ) -> list[tuple[Verdict, Mapping[str, str]]]:
-        rows = self._store.verdict_rows().filter(IN_TIME_INDEX, started__gte=since, started__lt=until)
+        # SQLite seeks by the first lower bound.
+        rows = self._store.verdict_rows().filter(started__gte=since, started__lt=until).filter(IN_TIME_INDEX)
         verdicts = verdicts_in(rows.filter(application__in=applications), most)
         labels = labels_of_calls([verdict.call for verdict in verdicts])
         return [(verdict, labels.get(verdict.call, {})) for verdict in verdicts]

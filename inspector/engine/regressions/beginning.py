@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from math import log
 from typing import NamedTuple
 
@@ -41,13 +41,19 @@ class _Sums:
     """Of a series, between any two places in a list of hours."""
 
     def __init__(self, series: Series, hours: Sequence[int]) -> None:
-        counts = [series.get(hour, Count()) for hour in hours]
-        self._misses = [0, *accumulate(count.misses for count in counts)]
-        self._chances = [0, *accumulate(count.chances for count in counts)]
+        counts = map(series.get, hours, repeat(Count()))
+        self._misses, self._chances = ([0, *accumulate(column)] for column in zip(*counts, strict=True))
 
     def __call__(self, places: range) -> Count:
         start, stop = places.start, places.stop
         return Count(self._misses[stop] - self._misses[start], self._chances[stop] - self._chances[start])
+
+    def has_risen(self, first: int, last: int, factor: float) -> bool:
+        """Nearly every stretch ends here, so this builds nothing."""
+        misses, chances, earliest = self._misses, self._chances, max(0, first - WEEK)
+        missed, usual = misses[last + 1] - misses[first], misses[first] - misses[earliest]
+        expected = usual * (chances[last + 1] - chances[first]) / (chances[first] - chances[earliest])
+        return missed >= LEAST_CONVERSATIONS and missed >= factor * expected
 
 
 class RiseSearch:
@@ -66,15 +72,15 @@ class RiseSearch:
             if self._history.whole[self._hours[place]].misses:
                 struck.append(place)
                 for start in dict.fromkeys(struck[-min(reach, len(struck))] for reach in _REACHES):
-                    if runs := self._proven(range(start, place + 1)):
+                    if self._whole.has_risen(start, place, self._rise) and (runs := self._proven(start, place)):
                         start = self._start(struck[-_REACHES[-1] :])
                         past = [self._hours[one] for one in _past(start)]
                         return Rise(self._hours[start], self._hours[place], past, sum(runs) / len(runs))
         return None
 
-    def _proven(self, stretch: range) -> list[int]:
+    def _proven(self, first: int, last: int) -> list[int]:
         """The runs of misses that prove a rise, if they do. What costs least to find out is asked first."""
-        past = _past(stretch.start)
+        stretch, past = range(first, last + 1), _past(first)
         now, before = self._whole(stretch), self._whole(past)
         exposure, enough = now.chances / before.chances, EVIDENCE if before.misses else _EVIDENCE_OF_NEWS
 
@@ -82,7 +88,7 @@ class RiseSearch:
             has_risen = misses >= self._rise * before.misses * exposure * shift
             return has_risen and _evidence(misses, before.misses, exposure * shift) >= enough * together
 
-        if now.misses < LEAST_CONVERSATIONS or not stands_out(now.misses, 1, 1):
+        if not stands_out(now.misses, 1, 1):
             return []
         past_hours = self._hours[past.start : past.stop]
         if self._hours[stretch[-1]] == self._now:

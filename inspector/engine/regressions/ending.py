@@ -1,5 +1,6 @@
 """When a regression was over. Silence is no proof: calls must have had the chance to miss, and not have."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from math import log, sqrt
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from inspector.engine.causes.expired import Expired
 from inspector.engine.regressions.beginning import EVIDENCE, WEEK, Rise, RiseSearch
 from inspector.engine.regressions.history import Count, History, Series, dispersion, total
 from inspector.engine.regressions.labels import set_apart
-from inspector.engine.regressions.traffic import HOUR
+from inspector.engine.regressions.traffic import HOUR, Tally
 from inspector.engine.verdict import Verdict
 
 RELEASE_LABEL = "release"
@@ -30,6 +31,13 @@ class Episode(NamedTuple):
     def hours(self) -> range:
         return range(self.rise.first, self.last + 1)
 
+    @property
+    def missed(self) -> list[Tally]:
+        return [tally for tally in self.history.product.within(self.hours) if self.holds(tally)]
+
+    def holds(self, tally: Tally) -> bool:
+        return tally.finding in self.history.findings and self.rise.first <= tally.hour <= self.last
+
 
 def episodes(history: History, now: int) -> Iterator[Episode]:
     """In order. The hours of one are no part of the past that the next is held against."""
@@ -39,7 +47,7 @@ def episodes(history: History, now: int) -> Iterator[Episode]:
         yield (earlier := _followed(history, rise, now, _DAILY if came_back else _LEAST_QUIET_HOURS))
         if earlier.over is None:
             return
-        hours = [hour for hour in hours if hour not in earlier.hours]
+        del hours[bisect_left(hours, rise.first) : bisect_right(hours, earlier.last)]
 
 
 def _followed(history: History, rise: Rise, now: int, least_quiet: int) -> Episode:

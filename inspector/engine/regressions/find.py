@@ -1,32 +1,29 @@
 """A log's regressions: one for each fault that began or grew, however many findings it shows as."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from decimal import Decimal
-from itertools import islice, pairwise
+from itertools import islice
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.applications.names import Application, id_of
 from inspector.engine.calls.call import APP_LABEL
-from inspector.engine.causes.expired import Expired
 from inspector.engine.misses.quoting import one_line
 from inspector.engine.regressions.beginning import LEAST_PAST_HOURS
 from inspector.engine.regressions.ending import Episode, episodes, last_broken_call
-from inspector.engine.regressions.history import Product, total
+from inspector.engine.regressions.history import Product, faults_of, total
+from inspector.engine.regressions.joining import by_fault, missed_in
 from inspector.engine.regressions.labels import set_apart
 from inspector.engine.regressions.logged import LoggedTraffic
+from inspector.engine.regressions.price import avoidable_in, monthly
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.regressions.traffic import HOUR, Missed, Tally, Traffic
 from inspector.engine.regressions.wording import in_words, summary
 from inspector.engine.reports.monthly import hour_of
 from inspector.engine.reports.selection import EVERYTHING, Selection
-from inspector.engine.reports.sums import NANO
 
-_DAY = 24 * HOUR
-_TOGETHER_HOURS = 6
-_MISSES_READ = 50  # For the place and the calling line.
+_MISSES_READ = 25  # For the place and the calling line.
 
 
 def regressions(analysis: Analysis, selection: Selection = EVERYTHING) -> list[Regression]:
@@ -45,7 +42,7 @@ def regressions_in(traffic: Traffic, selection: Selection = EVERYTHING) -> list[
     found = []
     for product in _products(traffic, tallies):
         if selection.application in ("", product.label, *map(id_of, product.applications)):
-            for group in _by_fault([one for history in product.histories() for one in episodes(history, now)]):
+            for group in by_fault([one for history in product.histories() for one in episodes(history, now)]):
                 if _is_selected(group, selection) and _overlaps(one := _described(group, latest), selection):
                     found.append(one)
     return sorted(found, key=lambda one: (one.ended is not None, -one.started.timestamp(), one.finding))
@@ -61,72 +58,35 @@ def _products(traffic: Traffic, tallies: list[Tally]) -> Iterator[Product]:
             yield Product(traffic, key if isinstance(key, str) else "", own)
 
 
-def _by_fault(found: list[Episode]) -> list[list[Episode]]:
-    """Episodes that come and go together are one fault. The dearest of each leads."""
-    groups: list[list[Episode]] = []
-    for episode in sorted(found, key=lambda one: -sum(tally.avoidable_nano for tally in _missed([one]))):
-        if group := next((group for group in groups if _goes_with(episode, group[0])), None):
-            group.append(episode)
-        else:
-            groups.append([episode])
-    return groups
-
-
-def _goes_with(episode: Episode, leader: Episode) -> bool:
-    if episode.history is leader.history or episode.rise.first > leader.last + _TOGETHER_HOURS:
-        return False
-    if leader.over is not None and episode.last > max(leader.over, leader.last + _TOGETHER_HOURS):
-        return False
-    if episode.last < leader.rise.first - _TOGETHER_HOURS:
-        return False
-    if episode.history.findings == leader.history.findings:
-        return True
-    # The rarer one may be slow to show.
-    earlier, later = sorted((episode, leader), key=lambda one: one.rise.first)
-    struck = sorted({tally.hour for tally in _missed([later])})
-    slack = max([_TOGETHER_HOURS, *(after - before for before, after in pairwise(struck))])
-    if later.rise.first - earlier.rise.first <= _TOGETHER_HOURS:
-        return True
-    own, others = (set_apart(one.history, one.rise, one.last).new for one in (later, earlier))
-    return own == others if own else later.rise.first - earlier.rise.first <= slack
-
-
-def _missed(group: Sequence[Episode], tallies: Sequence[Tally] | None = None) -> list[Tally]:
-    return [
-        tally
-        for tally in (group[0].history.product.tallies if tallies is None else tallies)
-        if any(tally.finding in one.history.findings and tally.hour in one.hours for one in group)
-    ]
-
-
 def _described(group: list[Episode], latest: float) -> Regression:
     leader = group[0]
     history, product = leader.history, leader.history.product
     by_finding: Counter[tuple[str, int]] = Counter()
-    for tally in _missed([leader]):
-        by_finding[tally.finding, tally.application] += tally.billed
+    for tally in leader.missed:
+        by_finding[tally.finding, tally.application] += tally.avoidable_nano or tally.billed
     [((finding, application), _)] = by_finding.most_common(1)
+    fault = history.fault if history.fault.of_pauses else faults_of(finding)[0]
     first = list(islice(_misses(leader), _MISSES_READ))
     started, ended = min(map(_first_miss, group)), None if leader.over is None else last_broken_call(leader)
     callers = Counter(filter(None, product.traffic.callers([miss.call for miss in first])))
     apart = set_apart(history, leader.rise, leader.last)
-    avoidable = _avoidable(group)
+    avoidable = avoidable_in(group)
     grew = total(history.whole, leader.rise.past).rate > 0.1 * total(history.whole, leader.hours).rate
     regression = Regression(
         finding=finding,
         application=application,
         application_name=Application(application, one_line(product.label), "").public_name,
-        cause=history.fault.cause,
+        cause=fault.cause,
         path=_path(product.traffic, first, finding),
         started=datetime.fromtimestamp(started, UTC),
         ended=None if ended is None else datetime.fromtimestamp(ended, UTC),
         labels=dict([(APP_LABEL, product.label)] * bool(product.label) + apart.new + apart.only),
         caller=min(callers, key=lambda caller: (-callers[caller], caller), default=""),
-        calls=sum(tally.billed for tally in _missed(group)),
+        calls=sum(tally.billed for tally in missed_in(group)),
         avoidable=avoidable,
-        monthly=avoidable and avoidable * Decimal(30 * _DAY / _lasted(leader, started, ended or latest)),
+        monthly=avoidable and monthly(avoidable, leader, started, ended or latest),
         summary="",
-        fault=in_words(history.fault) + " more often" * grew,
+        fault=in_words(fault) + " more often" * grew,
     )
     return replace(regression, summary=summary(regression))
 
@@ -150,45 +110,19 @@ def _path(traffic: Traffic, first: list[Missed], finding: str) -> str | None:
     return finding.partition("/")[0].partition(":")[2] or None
 
 
-def _avoidable(group: list[Episode]) -> Decimal | None:
-    """What its misses cost, less the share that the application's past would have had anyway."""
-    if not any(tally.priced for tally in _missed(group)):
-        return None
-    nano = 0.0
-    for episode in group:
-        history = episode.history
-        if episode is not group[0] and history.findings == group[0].history.findings:
-            continue
-        own = sum(tally.avoidable_nano for tally in _missed([episode]))
-        if history.fault.cause == Expired.name:
-            own -= sum(tally.hour_offset_nano for tally in history.product.tallies if tally.hour in episode.hours)
-        usual, struck = (total(history.whole, hours).rate for hours in (episode.rise.past, episode.hours))
-        nano += max(0, own) * max(0, 1 - usual / struck)
-    return Decimal(round(nano)) / NANO
-
-
-def _lasted(episode: Episode, started: float, until: float) -> float:
-    """In seconds. A few hours say little about a day, so they count for as long as their calls usually take."""
-    if until - started >= _DAY:
-        return until - started
-    since, first = episode.rise.past[0], episode.rise.first
-    tallies = episode.history.product.tallies
-    before = sum(tally.billed for tally in tallies if since <= tally.hour < first)
-    during = sum(tally.billed for tally in tallies if first <= tally.hour <= hour_of(until))
-    return during / before * (first - since) * HOUR
-
-
 def _overlaps(regression: Regression, selection: Selection) -> bool:
     too_late = selection.until and regression.started >= selection.until
     return not (too_late or (selection.since and regression.ended and regression.ended < selection.since))
 
 
 def _is_selected(group: list[Episode], selection: Selection) -> bool:
-    """Some of its misses have the model, and some have each of the labels."""
+    """It may reach into the dates, some of its misses have the model, and some have each of the labels."""
 
-    def struck(tallies: Sequence[Tally] | None) -> bool:
-        return any(selection.model in ("", tally.model) for tally in _missed(group, tallies))
+    def struck(tallies: Iterable[Tally]) -> bool:
+        return any(selection.model in ("", tally.model) and one.holds(tally) for tally in tallies for one in group)
 
-    labelled = group[0].history.product.tallies_with
-    wanted = selection.values_by_label.items()
-    return struck(None) and all(any(struck(labelled((name, one))) for one in values) for name, values in wanted)
+    if selection.since and (over := group[0].over) is not None and over < hour_of(selection.since.timestamp()):
+        return False
+    labelled, wanted = group[0].history.product.tallies_with, selection.values_by_label.items()
+    has_labels = all(any(struck(labelled((name, one))) for one in values) for name, values in wanted)
+    return has_labels and struck(missed_in(group))

@@ -1,16 +1,19 @@
 """How often one fault struck one application, hour by hour, and how often it could have."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.causes.expired import Expired
+from inspector.engine.causes.prefix_lost import PrefixLost
+from inspector.engine.causes.unread_write import UnreadWrite
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.regressions.traffic import Label, Missed, Tally, Traffic
 
-_LABELS_READ = 500
+_LABELS_READ = 200
 
 
 class Count(NamedTuple):
@@ -29,7 +32,7 @@ Series = dict[int, Count]  # By hour, in order, without the hours that had no ch
 
 
 def total(series: Series, hours: Iterable[int]) -> Count:
-    return Count(*map(sum, zip(*(series[hour] for hour in hours if hour in series), strict=True)))
+    return Count(*map(sum, zip(*filter(None, map(series.get, hours)), strict=True)))
 
 
 def dispersion(series: Series, hours: Sequence[int]) -> float:
@@ -74,9 +77,13 @@ class Product:
     """The prompts under one `app` label, so that a release may rewrite them, or one prompt without a label."""
 
     def __init__(self, traffic: Traffic, label: str, tallies: list[Tally]) -> None:
+        """`tallies` are sorted."""
         self.traffic, self.label, self.tallies = traffic, label, tallies
         self.applications = {tally.application for tally in tallies}
         self._labelled: dict[Label, list[Tally]] = {}
+
+    def within(self, hours: range) -> list[Tally]:
+        return self.tallies[bisect_left(self.tallies, (hours.start,)) : bisect_left(self.tallies, (hours.stop,))]
 
     def tallies_with(self, label: Label) -> list[Tally]:
         if label not in self._labelled:
@@ -88,6 +95,9 @@ class Product:
         for finding in {tally.finding for tally in self.tallies} - {""}:
             for fault in faults_of(finding):
                 findings[fault].add(finding)
+        if (lost := Fault(PrefixLost.name)) in findings:
+            # Without bodies or sessions, usage cannot always tell these two apart.
+            findings[lost] |= findings.pop(Fault(UnreadWrite.name), set())
         return (History(self, fault, findings[fault]) for fault in sorted(findings))
 
 
@@ -95,6 +105,7 @@ class History:
     def __init__(self, product: Product, fault: Fault, findings: set[str]) -> None:
         self.product, self.fault, self.findings = product, fault, findings
         self._labelled: dict[Label, Series] = {}
+        self._labels_of_misses = cache(self._read_labels)
         self._misses: dict[int, list[Missed]] = {}
         self._findings_by_hour: defaultdict[int, set[str]] = defaultdict(set)
         for tally in product.tallies:
@@ -118,14 +129,8 @@ class History:
 
     def common_labels(self, hours: range, share: float) -> list[Label]:
         """Those that at least this share of the misses carry."""
-        findings = {finding for hour in hours for finding in self._findings_by_hour[hour]}
-        counts, misses = Counter[Label](), 0
-        for labels, calls in self.product.traffic.labels_of(findings, hours, _LABELS_READ):
-            counts.update(dict.fromkeys(labels.items(), calls))
-            misses += calls
-        return sorted(
-            (name, value) for (name, value), n in counts.items() if value and name != APP_LABEL and n >= share * misses
-        )
+        counts, misses = self._labels_of_misses(hours)
+        return sorted(label for label, calls in counts.items() if calls >= share * misses)
 
     def misses(self, hour: int) -> list[Missed]:
         """Those whose calls are still there."""
@@ -133,6 +138,14 @@ class History:
             found = self.product.traffic.misses(self._findings_by_hour[hour], hour)
             self._misses[hour] = [miss for miss in found if miss.follows or not self.fault.of_pauses]
         return self._misses[hour]
+
+    def _read_labels(self, hours: range) -> tuple[Counter[Label], int]:
+        findings = {finding for hour in hours for finding in self._findings_by_hour[hour]}
+        counts, misses = Counter[Label](), 0
+        for labels, calls in self.product.traffic.labels_of(findings, hours, _LABELS_READ):
+            counts.update({(name, value): calls for name, value in labels.items() if value and name != APP_LABEL})
+            misses += calls
+        return counts, misses
 
     def _series(self, tallies: Iterable[Tally]) -> Series:
         misses: defaultdict[int, int] = defaultdict(int)

@@ -1,10 +1,9 @@
 """The traffic of a log that is in memory."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import islice
-from operator import attrgetter
+from operator import add, attrgetter, sub
 from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
@@ -14,6 +13,7 @@ from inspector.engine.reports.monthly import hour_of
 from inspector.engine.reports.sums import sums_of
 from inspector.engine.verdict import Verdict
 
+_Sums = dict[tuple[int, int, str, str], Tally]
 _figures = attrgetter(*FIGURES)
 
 
@@ -29,6 +29,8 @@ class LoggedTraffic:
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
         self._places: dict[int, int] = {}
+        self._sums: _Sums = {}
+        self._labels: dict[int, str] = {}
 
     @classmethod
     def of(cls, analysis: Analysis) -> "LoggedTraffic":
@@ -43,18 +45,26 @@ class LoggedTraffic:
             kind = hour_of(started), verdict.application, verdict.model, finding_key(verdict)
             tally = Tally(*kind, *_figures(sums_of(verdict)))
             place = self._places.setdefault(verdict.call, len(self._entries))
+            if place < len(self._entries):
+                _count(self._sums, self._entries[place].tally, sub)
+            _count(self._sums, tally)
             self._entries[place : place + 1] = [_Entry(started, verdict, labels, caller, tally)]
+            if verdict.app:
+                self._labels[verdict.application] = verdict.app
 
     def tallies(self) -> list[Tally]:
-        return _summed(self._entries)
+        return [*self._sums.values()]
 
     def tallies_with(self, applications: Collection[int], label: Label) -> list[Tally]:
         name, value = label
-        own = (one for one in self._entries if one.tally.application in applications)
-        return _summed(one for one in own if one.labels.get(name, "") == value)
+        sums: _Sums = {}
+        for one in self._entries:
+            if one.labels.get(name, "") == value and one.tally.application in applications:
+                _count(sums, one.tally)
+        return [*sums.values()]
 
     def app_labels(self) -> dict[int, str]:
-        return {one.tally.application: one.verdict.app for one in self._entries if one.verdict.app}
+        return self._labels
 
     def labels_of(self, findings: Collection[str], hours: range, most: int) -> list[tuple[Mapping[str, str], int]]:
         return [*islice(((one.labels, 1) for one in self._within(hours) if one.tally.finding in findings), most)]
@@ -87,8 +97,6 @@ class LoggedTraffic:
         return self._entries[start:end]
 
 
-def _summed(entries: Iterable[_Entry]) -> list[Tally]:
-    alike: defaultdict[tuple[int, int, str, str], list[tuple[int, ...]]] = defaultdict(list)
-    for entry in entries:
-        alike[entry.tally[:4]].append(entry.tally[4:])
-    return [Tally(*kind, *map(sum, zip(*figures, strict=True))) for kind, figures in alike.items()]
+def _count(sums: _Sums, tally: Tally, operation: Callable[[int, int], int] = add) -> None:
+    earlier = sums.get(kind := tally[:4])
+    sums[kind] = Tally(*kind, *map(operation, earlier[4:], tally[4:])) if earlier else tally
