@@ -124,7 +124,7 @@ class Fortnight:
 def stripped(call: Call, *, labels: bool, bodies: bool) -> Call:
     """A log without bodies still names its sessions, as agents' transcripts do."""
     call = replace(call, session_id="") if bodies else replace(call, request=None)
-    return call if labels else replace(call, labels={}, caller="")
+    return call if labels else replace(call, labels={})
 
 
 def _answered(at: float, body: Json, labels: dict[str, str], session: str, cache: dict[int, tuple[float, int]]) -> Call:

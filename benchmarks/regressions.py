@@ -54,11 +54,15 @@ def follow(log: Sequence[Logged], *, labels: bool = True, bodies: bool = True, e
             continue
         found, before = regressions_in(traffic), outcome.final
         begun = max(_going_on(found) - _going_on(before), len(found) - len(before), 0)
-        if begun and broken and outcome.passed is None:
+        if begun and broken and outcome.passed is None and _of_support(found):
             outcome.passed, begun = broken, begun - 1
         outcome.false_alarms += begun
         outcome.final = found
     return outcome
+
+
+def _of_support(found: list[Regression]) -> list[Regression]:
+    return [one for one in found if "support" in one.caller]
 
 
 def _going_on(found: list[Regression]) -> int:
@@ -68,7 +72,7 @@ def _going_on(found: list[Regression]) -> int:
 def mistakes(fortnight: Fortnight, log: Sequence[Logged], found: list[Regression], kind: str) -> list[str]:
     """What the report at the end has wrong. Times may be six hours off."""
     broken = [one.call for one in log if one.broken]
-    if len(found) != 1:
+    if len(found := _of_support(found)) != 1:
         return ["number"]
     [one], (labels, bodies), first, last = found, LOGS[kind], broken[0], broken[-1]
     assert first.started

@@ -20,6 +20,7 @@ from inspector.conversations.pages.searching import DEFAULT_SORT, ConversationFi
 from inspector.conversations.pages.tasks import stored_task
 from inspector.conversations.storage.findings import keys_among
 from inspector.conversations.storage.groups import grouped
+from inspector.conversations.storage.regressions import stored_regressions
 from inspector.conversations.storage.store import Store
 from inspector.conversations.views.lookup import (
     conversation_or_404,
@@ -27,6 +28,7 @@ from inspector.conversations.views.lookup import (
     note_rebuild,
 )
 from inspector.engine.jsondata import Json
+from inspector.engine.reports.json_report import regression_json
 from inspector.engine.reports.selection import SelectionError, parse_by
 from inspector.engine.usage_reports.as_json import summary_json
 from inspector.formats.labels import LabelError, typed_labels
@@ -188,6 +190,12 @@ def list_groups(request: TokenRequest, query: Query[GroupQuery]) -> Json:
     found = grouped(project, form.selection, by, query.page * query.page_size, form.chosen(project))
     every = Counted(list(found.top.items()), len(found.top) + found.more)
     return query.of(every, partial(rows.group_rows, project, by))
+
+
+@router.get("regressions", response=Page[schemas.Regression], url_name="regressions")
+def list_regressions(request: TokenRequest, query: Query[SelectionQuery]) -> Json:
+    """Faults that began or grew: those that go on, then the latest first. Filters pick some, and change no figure."""
+    return query.of(stored_regressions(_analysed(request), query.selection), partial(map, regression_json))
 
 
 @router.get("usage", response=schemas.UsageReport, url_name="usage")

@@ -200,6 +200,21 @@ class Finding(BaseModel):
     accepted_at: datetime | None
 
 
+class Regression(BaseModel):
+    cause: str
+    path: str | None
+    application: str = Field(description="Its `app` label, or else a name that holds no text of its prompt.")
+    application_id: str
+    started: datetime = Field(description="Its first missed call.")
+    ended: datetime | None = Field(description="Its last broken call. Null while it goes on.")
+    labels: dict[str, str] = Field(description="Those that set its calls apart from the healthy ones.")
+    caller: str | None
+    calls: int
+    avoidable_usd: float | None = Field(description="Beyond what the application's past would have lost anyway.")
+    monthly_usd: float | None = Field(description="At the rate while it lasted.")
+    summary: str
+
+
 class ReportTotal(Usage):
     output: int
     hit_rate: float | None = Field(description="The share of input tokens that was read, from 0 to 1.")

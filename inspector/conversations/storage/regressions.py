@@ -84,4 +84,4 @@ class _StoredTraffic:
 
 def _tallies(rows: QuerySet[Any]) -> list[Tally]:
     kinds = rows.filter(hour__gt=hour_of(NO_TIME)).values_list("hour", "application", "model", "finding")
-    return [Tally(*row[:4], *map(int, row[4:])) for row in kinds.annotate(*map(Sum, FIGURES)).order_by()]
+    return [Tally(*row[:4], *map(int, row[4:])) for row in kinds.annotate(*[Sum(name) for name in FIGURES]).order_by()]

@@ -21,6 +21,7 @@ _EVIDENCE_OF_NEWS = 6.0  # 400 to 1 will do for what the past never had, since m
 LEAST_CONVERSATIONS = 4
 WEEK = 7 * 24
 LEAST_PAST_HOURS = 24
+_LEAST_PAST_CHANCES = 20  # Some causes are only named once they have been seen a few times.
 _RISE = 2  # The least factor by which the rate must have grown.
 # People pause longer on some days than on others.
 _RISE_OF_PAUSES, _PAST_OF_PAUSES = 4, 6 * 24
@@ -88,7 +89,7 @@ class RiseSearch:
             has_risen = misses >= self._rise * before.misses * exposure * shift
             return has_risen and _evidence(misses, before.misses, exposure * shift) >= enough * together
 
-        if not stands_out(now.misses, 1, 1):
+        if before.chances < _LEAST_PAST_CHANCES or not stands_out(now.misses, 1, 1):
             return []
         past_hours = self._hours[past.start : past.stop]
         if self._hours[stretch[-1]] == self._now:

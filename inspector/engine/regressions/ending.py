@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 from inspector.engine.cache.lookup import LIFETIME
 from inspector.engine.causes.expired import Expired
+from inspector.engine.causes.history_lost import HistoryLost
+from inspector.engine.causes.prefix_lost import PrefixLost
+from inspector.engine.causes.unread_write import UnreadWrite
 from inspector.engine.regressions.beginning import EVIDENCE, WEEK, Rise, RiseSearch
 from inspector.engine.regressions.history import Count, History, Series, dispersion, total
-from inspector.engine.regressions.labels import set_apart
+from inspector.engine.regressions.labels import SetApart, set_apart
 from inspector.engine.regressions.traffic import HOUR, Tally
 from inspector.engine.verdict import Verdict
 
 RELEASE_LABEL = "release"
 _LEAST_QUIET_HOURS = 2
 _DAILY = 26  # Hours. What has come back within these may be a daily job, so it must stay away for as long.
+_MOST_CALLS, _MANY_RUNS = 0.5, 15
+_GUESSED = (PrefixLost.name, HistoryLost.name, UnreadWrite.name)
 _RECENT_RUNS = 10
 _SUREST = 0.8  # No rate is trusted to be higher.
 _CALLS_READ = 300
@@ -54,21 +59,28 @@ def _followed(history: History, rise: Rise, now: int, least_quiet: int) -> Episo
     """Only whole hours can end it, so that no call of the same hour takes the end back."""
     whole, usual = history.whole, total(history.whole, rise.past).rate
     last, quiet, so_far = rise.raised, Count(), total(whole, range(rise.first, rise.raised + 1))
-    witnesses: list[Series] = []
+    apart: SetApart | None = None
     for hour in range(rise.raised + 1, now + 1):
         count = whole.get(hour, Count())
         quiet = Count(quiet.misses + count.misses, quiet.chances + count.chances)
         if count.misses and quiet.rate > sqrt(usual * so_far.rate):
             so_far = Count(so_far.misses + quiet.misses, so_far.chances + quiet.chances)
-            last, quiet, witnesses = hour, Count(), []
+            last, quiet, apart = hour, Count(), None
         elif hour - last >= WEEK and hour < now:
             return Episode(history, rise, last, hour)  # Its application, or the customer, has gone.
         elif count.chances and hour < now and hour - last >= least_quiet and _is_mended(whole, rise, last, hour):
+            apart = apart or set_apart(history, rise, last)
+            if not (apart.new or apart.only) and _is_vague(history, rise, so_far) and hour - last < _DAILY:
+                continue
             # If only one customer was struck, the others' health proves nothing.
-            witnesses = witnesses or [whole, *map(history.with_label, set_apart(history, rise, last).only)]
-            if all(_is_mended(series, rise, last, hour) for series in witnesses[1:]):
+            if all(_is_mended(history.with_label(label), rise, last, hour) for label in apart.suspects):
                 return Episode(history, rise, last, hour)
     return Episode(history, rise, last, None)
+
+
+def _is_vague(history: History, rise: Rise, so_far: Count) -> bool:
+    """Misses that are few, sparse or guessed may come from whoever is away today."""
+    return so_far.misses < _MANY_RUNS * rise.run or so_far.rate < _MOST_CALLS or history.fault.cause in _GUESSED
 
 
 def _is_mended(series: Series, rise: Rise, last: int, hour: int) -> bool:

@@ -14,6 +14,7 @@ _ENOUGH_SPARED = 5  # Conversations that would have missed, had they been struck
 class SetApart(NamedTuple):
     new: list[Label]  # They came with it, as a release does.
     only: list[Label]  # Calls with these were struck while others, at the same time, were spared.
+    suspects: list[Label]  # Those, and any customer who had nearly all of its misses, perhaps by chance.
 
 
 def set_apart(history: History, rise: Rise, last: int) -> SetApart:
@@ -21,7 +22,9 @@ def set_apart(history: History, rise: Rise, last: int) -> SetApart:
     onset, hours = range(rise.first, rise.raised + 1), range(rise.first, last + 1)
     new = [label for label in history.common_labels(onset, _MOST) if _is_new(history, rise, label, onset)]
     others = (label for label in history.common_labels(hours, _MOST) if label not in new)
-    return SetApart(new, [label for label in others if _spares_others(history, rise, label, hours)])
+    only = [label for label in others if _spares_others(history, rise, label, hours)]
+    people = (label for label in history.common_labels(hours, _NEARLY_ALL) if label[0] in _PEOPLE)
+    return SetApart(new, only, sorted({*only, *people}))
 
 
 def _is_new(history: History, rise: Rise, label: Label, onset: range) -> bool:
