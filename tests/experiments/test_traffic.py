@@ -242,10 +242,10 @@ def test_the_diff_shows_what_the_fix_moved(experiment, person):
 
 def test_a_prompt_too_long_for_the_page_gets_a_short_before_and_after(experiment, person, monkeypatch):
     address = person.url("take-home", experiment.variants.get().pk)
-    assert "The call in your code" not in person.reads(address)
-    monkeypatch.setattr("inspector.experiments.views.export._LONGEST_SHOWN", 100)
     after = person.reads(address).partition('<pre id="after">')[2].partition("</pre>")[0]
     assert '{"role": "system"' in after.replace("&quot;", '"')
+    monkeypatch.setattr("inspector.experiments.views.export._LONGEST_SHOWN", 10**7)
+    assert "The call in your code" not in person.reads(address)
 
 
 HOSTILE = "'''\"\"\"\\ {0} $(touch made) `touch made`\nJSON\nimport os; os.mkdir('made') </pre><script>\r\0\ud83d 包裹"
