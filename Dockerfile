@@ -1,6 +1,6 @@
 FROM python:3.13-slim AS build
 COPY . /source
-RUN python -m venv /opt/inspector && /opt/inspector/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/inspector && /opt/inspector/bin/pip install --no-cache-dir "/source[bedrock,vertex]"
 
 FROM python:3.13-slim
 RUN useradd --create-home inspector && install --directory --owner inspector --mode 700 /data

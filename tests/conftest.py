@@ -72,6 +72,7 @@ def run_jobs(db):
 def stand_in(settings, monkeypatch):
     """A stand-in for the Messages API. It is the upstream of this process, and of those started afterwards."""
     with StandIn() as server:
-        settings.UPSTREAM_URL = server.url
-        monkeypatch.setenv("INSPECTOR_UPSTREAM_URL", server.url)
+        for name, url in server.settings.items():
+            setattr(settings, name, url)
+            monkeypatch.setenv(f"INSPECTOR_{name}", url)
         yield server

@@ -5,14 +5,16 @@ import os
 import shutil
 import tempfile
 
+_OTHERS = ("ANTHROPIC_", "AWS_", "GOOGLE_", "CLOUD_ML_", "INSPECTOR_", "CELERY_")
 for _name in list(os.environ):
-    if _name.startswith(("ANTHROPIC_", "INSPECTOR_", "CELERY_")) or _name in ("DATABASE_URL", "REDIS_URL"):
+    if _name.startswith(_OTHERS) or _name in ("DATABASE_URL", "REDIS_URL"):
         del os.environ[_name]
 
 os.environ.pop("CLAUDE_CONFIG_DIR", None)
 os.environ["INSPECTOR_DATA_DIR"] = tempfile.mkdtemp(prefix="inspector-tests-")
 atexit.register(shutil.rmtree, os.environ["INSPECTOR_DATA_DIR"], ignore_errors=True)
-os.environ["INSPECTOR_UPSTREAM_URL"] = "http://127.0.0.1:1"  # A closed port.
+for _name in ("UPSTREAM", "BEDROCK", "BEDROCK_MANTLE", "VERTEX", "FOUNDRY", "GOOGLE_TOKEN"):
+    os.environ[f"INSPECTOR_{_name}_URL"] = "http://127.0.0.1:1"  # A closed port.
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
 
 ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"

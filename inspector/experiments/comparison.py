@@ -139,6 +139,14 @@ class Comparison:
         return max(self.totals, key=lambda totals: (totals.saved or 0, totals.read[1]), default=None)
 
     @property
+    def refused(self) -> tuple[RunVariant, Attempt] | None:
+        """The first call that the API found fault with."""
+        for result in self.results:
+            if result.attempt and result.attempt.state == Attempt.State.REFUSED:
+                return self.plan.variants[result.send.variant], result.attempt
+        return None
+
+    @property
     def mispredicted(self) -> int:
         return sum(result.verdict.mispredicted for result in self.results if result.verdict)
 

@@ -159,4 +159,5 @@ def _plan_left(plan: Plan) -> Plan:
         refusal=plan.refusal and _REFUSAL,
         with_longer_ttl=plan.with_longer_ttl,
         workspace=plan.workspace,
+        place=plan.place,
     )

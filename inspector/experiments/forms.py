@@ -3,6 +3,7 @@ from decimal import Decimal
 from django import forms
 
 from inspector.experiments.live.planning import MOST_TRIALS
+from inspector.experiments.plan import PLATFORMS
 
 _LARGEST_ID = 2**63 - 1
 
@@ -15,6 +16,7 @@ class ScopeForm(forms.Form):
 class LiveForm(forms.Form):
     trials = forms.IntegerField(required=False, min_value=1, max_value=MOST_TRIALS)
     cheap = forms.BooleanField(required=False)
+    platform = forms.ChoiceField(required=False, choices=list(PLATFORMS.items()))
 
 
 class RangeForm(LiveForm):

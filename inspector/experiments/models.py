@@ -88,6 +88,8 @@ class Run(models.Model):
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="runs")
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="run")
     live = models.BooleanField()
+    # A script sends it, with its user's credentials. It has no job, and importing its result confirms it.
+    elsewhere = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     stored_plan = models.BinaryField()
     calls = models.BinaryField()
@@ -102,7 +104,7 @@ class Run(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"{'Live' if self.live else 'Simulated'} run {self.pk}"
+        return f"{'Live' if self.live else 'Simulated'} run {self.pk}{' (run elsewhere)' if self.elsewhere else ''}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", kwargs={"project": self.experiment.project.slug, "run": self.pk})
@@ -147,3 +149,8 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return f"Attempt {self.pk}"
+
+    @property
+    def reason(self) -> str:
+        """The API's own words, where it gave any."""
+        return self.problem.partition(" It said: ")[2] or self.problem

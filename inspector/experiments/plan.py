@@ -4,6 +4,17 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from inspector.engine.calls.platforms import CLAUDE_API
+
+BEDROCK, MANTLE, VERTEX, FOUNDRY = "bedrock_runtime", "bedrock_mantle", "google_vertex", "foundry"
+PLATFORMS = {
+    CLAUDE_API: "the Claude API",
+    BEDROCK: "Amazon Bedrock",
+    MANTLE: "Amazon Bedrock (Mantle)",
+    VERTEX: "Google Vertex AI",
+    FOUNDRY: "Microsoft Foundry",
+}
+
 # Raise this when live runs get a new safeguard. A run that was prepared without it is then no longer sent.
 CHECKS = 1
 
@@ -11,6 +22,19 @@ SENT_TWICE = (
     "No earlier call is like this one, so it is sent twice. "
     "That shows whether it is cached, but not what its next turn reads."
 )
+
+
+class Place(Struct, frozen=True, omit_defaults=True):
+    """Where a run goes. A script's place is only a platform, since the rest comes with its user's credentials."""
+
+    platform: str = CLAUDE_API
+    region: str = ""
+    project_id: str = ""
+    resource: str = ""
+
+    @property
+    def name(self) -> str:
+        return PLATFORMS[self.platform] + (f" in {self.region}" if self.region else "")
 
 
 class RunVariant(Struct, frozen=True, omit_defaults=True, rename={"id": "variant"}):
@@ -29,6 +53,7 @@ class Send(Struct, frozen=True, rename={"variant": "side"}):
     call_id: int
     most_tokens: int = 0
     most_cost: Decimal | None = None
+    model: str = ""  # As a cloud spells it.
 
 
 _STORED_AS = {"variants": "sides", "warnings": "cautions", "with_longer_ttl": "outlasting"}
@@ -45,6 +70,14 @@ class Plan(Struct, frozen=True, omit_defaults=True, rename=_STORED_AS):
     allowance: str = ""  # What the highest cost assumes of server tools.
     workspace: str = ""
     checks: int = 0  # The `CHECKS` that a live run has passed.
+    place: Place = Place()
+    # For a script: what tells its result from any other, and the random name that begins each variant's prompts.
+    token: str = ""
+    prefixes: tuple[str, ...] = ()
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({send.model for send in self.sends if send.model})
 
     @property
     def trials(self) -> int:

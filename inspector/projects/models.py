@@ -63,6 +63,20 @@ class Project(models.Model):
         return cls.objects.get_or_create(slug=DEFAULT_SLUG, defaults={"name": "Default"})[0]
 
 
+class CloudCredentials(models.Model):
+    """A sealed `Account`: see `clouds.py`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="clouds")
+    cloud = models.CharField(max_length=10)
+    sealed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "cloud"], name="one_account_per_cloud")]
+
+    def __str__(self) -> str:
+        return f"Credentials for {self.cloud}"
+
+
 class Role(models.TextChoices):
     OWNER = "owner"
     EDITOR = "editor"

@@ -37,7 +37,7 @@ def transport_to(
         raise _SettingError("HTTPS_PROXY is not the address of an HTTP proxy.") from None
 
 
-def why_not_connected(error: BaseException, url: str) -> str:
+def why_not_connected(error: BaseException, url: str, variable: str = "INSPECTOR_UPSTREAM_URL") -> str:
     """What to check after one of `NOT_CONNECTED`. A library's own text is left out, since it may quote a password."""
     if isinstance(error, _SettingError):
         return str(error)
@@ -48,7 +48,7 @@ def why_not_connected(error: BaseException, url: str) -> str:
         cause = cause.__cause__ or cause.__context__
     if cause:
         return "The certificate is not trusted. If your company signs its own, set SSL_CERT_FILE to its PEM bundle."
-    return f"Check INSPECTOR_UPSTREAM_URL{' and HTTPS_PROXY' if _proxy_for(url) else ''}."
+    return f"Check {variable}{' and HTTPS_PROXY' if _proxy_for(url) else ''}."
 
 
 class _KeptAlive(httpx2.HTTPTransport):

@@ -1,11 +1,13 @@
 from django.urls import include, path
 
-from inspector.projects.views import accounts, home, members, settings, tokens
+from inspector.projects.views import accounts, clouds, home, members, settings, tokens
 
 _settings = [
     path("", settings.general, name="project-settings"),
     path("key/", settings.save_key, name="save-key"),
     path("key/remove/", settings.remove_key, name="remove-key"),
+    path("clouds/", clouds.clouds, name="clouds"),
+    path("clouds/<slug:cloud>/remove/", clouds.remove, name="remove-cloud"),
     path("activity/", settings.activity, name="activity"),
     path("members/", members.members, name="members"),
     path("members/<int:member>/role/", members.change_role, name="change-role"),

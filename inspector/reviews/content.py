@@ -30,6 +30,7 @@ class Proof(Struct, frozen=True):
     before: Decimal | None
     after: Decimal | None
     mispredicted: int = 0
+    elsewhere: bool = False  # It was imported from a script.
 
 
 class RowLeft(Struct, frozen=True, omit_defaults=True):

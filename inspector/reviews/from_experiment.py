@@ -129,4 +129,6 @@ def _proofs(variant: Variant) -> Iterator[Proof]:
         run, totals = proof.run, proof.totals
         url, trials = run.get_absolute_url(), len(totals.costs) or run.plan.trials
         mispredicted = Comparison(run).mispredicted
-        yield Proof(url, run.plan.calls_each, trials, totals.read, totals.before, totals.after, mispredicted)
+        yield Proof(
+            url, run.plan.calls_each, trials, totals.read, totals.before, totals.after, mispredicted, run.elsewhere
+        )

@@ -41,7 +41,7 @@ def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
 
 @transaction.atomic
 def _close(project: Project) -> None:
-    for way_in in (project.memberships, project.tokens, project.links):
+    for way_in in (project.memberships, project.tokens, project.links, project.clouds):
         way_in.all().delete()
     # The slug is free again at once: no made slug starts with a hyphen.
     Project.objects.filter(pk=project.pk).update(deleted_at=timezone.now(), slug=f"-{project.pk}", sealed_api_key=b"")

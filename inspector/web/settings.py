@@ -22,6 +22,14 @@ HOME_DIR = Path(os.path.expanduser("~"))  # noqa: PTH111 - Unlike that of `Path`
 REDIS_URL = environment.url("REDIS_URL", "redis", "rediss")
 PUBLIC_URL = environment.origin("INSPECTOR_PUBLIC_URL")
 UPSTREAM_URL = environment.url("INSPECTOR_UPSTREAM_URL", "https", "http", default="https://api.anthropic.com")
+# Without these, a live run goes to the cloud's own address for the account's region or resource.
+BEDROCK_URL = environment.url("INSPECTOR_BEDROCK_URL", "https", "http")
+BEDROCK_MANTLE_URL = environment.url("INSPECTOR_BEDROCK_MANTLE_URL", "https", "http")
+VERTEX_URL = environment.url("INSPECTOR_VERTEX_URL", "https", "http")
+FOUNDRY_URL = environment.url("INSPECTOR_FOUNDRY_URL", "https", "http")
+GOOGLE_TOKEN_URL = environment.url(
+    "INSPECTOR_GOOGLE_TOKEN_URL", "https", "http", default="https://oauth2.googleapis.com/token"
+)
 JOB_LEASE_SECONDS = environment.positive_integer("INSPECTOR_LEASE_SECONDS", 20)
 
 DEBUG = False

@@ -8,7 +8,9 @@ from inspector.conversations.storage.store import Store
 from inspector.experiments.live import sending
 from inspector.experiments.models import Experiment, Run
 from inspector.projects.api_key import set_api_key
+from tests.experiments.clouds import LOGGED
 from tests.experiments.traffic import KEY, body, log
+from tests.support.loopback import only_loopback
 
 
 @pytest.fixture
@@ -81,6 +83,25 @@ def draft(person, load):
     experiment = person.opens_draft(load()[2])
     person.removes_clock(experiment)
     return experiment
+
+
+@pytest.fixture
+def draft_on(person, load):
+    """A function that gives the same draft, of calls that were logged on a cloud."""
+
+    def draft_on(platform, **settings):
+        _, url, model = LOGGED[platform]
+        experiment = person.opens_draft(load([body(turn, model=model, **settings) for turn in range(3)], url=url)[2])
+        person.removes_clock(experiment)
+        return experiment
+
+    return draft_on
+
+
+@pytest.fixture
+def loopback():
+    with only_loopback():
+        yield
 
 
 @pytest.fixture

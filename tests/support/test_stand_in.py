@@ -1,7 +1,11 @@
+import sys
+from contextlib import suppress
+
 import anthropic
 import httpx2
 import pytest
 
+from tests.support.loopback import only_loopback
 from tests.support.stand_in import REPLY, cut, error
 
 REQUEST = {
@@ -74,3 +78,9 @@ def test_it_refuses_what_the_api_would_and_caches_none_of_it(stand_in, messages,
     with pytest.raises(anthropic.BadRequestError, match=said):
         messages.create(**REQUEST, extra_body=change)
     assert stand_in.cache.entries == {}
+
+
+@pytest.mark.parametrize("event", [("socket.getaddrinfo", "a.invalid"), ("socket.connect", None, ("a.invalid", 1))])
+def test_the_loopback_guard_fails_even_if_its_refusal_is_swallowed(event):
+    with pytest.raises(AssertionError, match="leave the machine"), only_loopback(), suppress(OSError):
+        sys.audit(*event)  # Only the announcement: no socket is made.

@@ -9,22 +9,22 @@ from django.utils import timezone
 from inspector.conversations.models import to_nano
 from inspector.engine.edits import EditError
 from inspector.engine.figures import counted, dollars
-from inspector.experiments.live.sending import NO_KEY, destination, why_outdated
+from inspector.experiments.live.destinations import Unusable, account_to_send
+from inspector.experiments.live.sending import why_outdated
 from inspector.experiments.live.spending import UNPRICED_UNDER_CAP, left_this_month
 from inspector.experiments.models import Attempt, Run
 from inspector.jobs.lifecycle import enqueue
 from inspector.jobs.models import Job
 from inspector.projects.activity import ActivityKind, name_of, record_activity
-from inspector.projects.api_key import api_key_for
 
 
 def blocker(run: Run) -> str:
     """Why this run cannot be sent, in words fit for the page."""
     project, first = run.experiment.project, run.plan.sends[0]
-    if not api_key_for(project):
-        return NO_KEY
-    if run.destination != destination():
-        return "The destination has changed since this run was prepared. Prepare it again."
+    try:
+        account_to_send(run, project)
+    except Unusable as error:
+        return str(error)
     if reason := why_outdated(run):
         return reason
     if (left := left_this_month(project)) is None:
@@ -44,7 +44,7 @@ def confirm(run: Run, user: User | None, cap: Decimal, *, override: bool) -> Non
         most = dollars(first.most_cost) if priced else f"{first.most_tokens:,} tokens"
         raise EditError(f"Under that cap nothing could be sent, since the first call alone may take {most}.")
     caps = {"cap_nano": to_nano(cap)} if priced else {"cap_tokens": int(cap)}
-    waiting = Run.objects.filter(pk=run.pk, live=True, confirmed_at=None)
+    waiting = Run.objects.filter(pk=run.pk, live=True, elsewhere=False, confirmed_at=None)
     if waiting.update(confirmed_at=timezone.now(), confirmed_by=name_of(user), **caps):
         limit = dollars(cap) if priced else f"{int(cap):,} tokens"
         summary = f"Sent {counted(len(run.plan.sends), 'call')} to {run.destination}, capped at {limit}"

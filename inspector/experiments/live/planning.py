@@ -12,6 +12,7 @@ from django.utils import timezone
 from inspector.engine.cache.lookup import LIFETIME
 from inspector.engine.cache.prefix import Prefix
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.platforms import CLAUDE_API
 from inspector.engine.edits import EditError, sendable
 from inspector.engine.edits.blocks import DropThinking
 from inspector.engine.edits.body import SetSetting
@@ -21,10 +22,11 @@ from inspector.engine.edits.server_work import mcp_servers, server_tools
 from inspector.engine.figures import duration
 from inspector.engine.jsondata import dumps, printable
 from inspector.engine.validation import Problem, validate
-from inspector.experiments.live.sending import destination
+from inspector.experiments.live.addressing import addressed, model_id
+from inspector.experiments.live.destinations import destination, place_on, usual_platform
 from inspector.experiments.models import Experiment, Run
 from inspector.experiments.packing import pack
-from inspector.experiments.plan import CHECKS, SENT_TWICE, Plan, RunVariant, Send
+from inspector.experiments.plan import CHECKS, PLATFORMS, SENT_TWICE, Place, Plan, RunVariant, Send
 from inspector.experiments.resend_warnings import resend_notes, resend_warnings
 
 MOST_CALLS = 30
@@ -47,25 +49,30 @@ def plan_run(
     trials: int,
     cheap: bool,
     refusal: str = "",
+    platform: str = "",
+    elsewhere: bool = False,
 ) -> Run:
     """Each variant has one call for each id, and the first variant is the original. Nothing is sent yet.
 
-    `refusal` is what the editor says of the edit. Raises `EditError` for calls that may never be sent.
+    `refusal` is what the editor says of the edit, and `elsewhere` makes it a run for a script to send.
+    Raises `EditError` for calls that may never be sent.
     """
     logged = next(iter(variants.values()))
     every = [call for calls in variants.values() for call in calls]
     _refuse_placeholders(every)
     drops_thinking = any(map(sendable.has_bound_thinking, every))
-    ready = [[_ready(call, cheap, drops_thinking) for call in calls] for calls in variants.values()]
-    sends, calls = [], []
+    place = _place(experiment, platform, logged[-1].platform, elsewhere)
+    models = {call: model_id(call, place) for call in every}
+    ready = [[_ready(call, place, models[call], cheap, drops_thinking) for call in own] for own in variants.values()]
+    sends, calls, nonces = [], [], []
     for trial in range(trials):
-        for variant, own in enumerate(ready):
-            nonce = secrets.token_hex(8)
+        for variant, (own, unready) in enumerate(zip(ready, variants.values(), strict=True)):
+            nonces.append(nonce := secrets.token_hex(8))
             for turn, call in enumerate(own):
                 calls.append(sendable.with_fresh_prefix(call, nonce))
                 reported = logged[turn].first_pass
                 most = highest_cost(calls[-1], reported.prompt if reported else 0)
-                sends.append(Send(trial, variant, turn, call_ids[turn], *most))
+                sends.append(Send(trial, variant, turn, call_ids[turn], *most, models[unready[turn]]))
     sent = dict(zip(variants, ready, strict=True))
     gaps = list(_unseen_gap(logged))
     # Such as thinking that the edit invalidates: the run leaves it out, so the API's answer is no judgement on it.
@@ -75,18 +82,33 @@ def plan_run(
     plan = Plan(
         tuple(variants),
         tuple(sends),
-        notes=tuple(_notes(every, cheap, drops_thinking)),
+        notes=tuple(_notes(every, place, cheap, drops_thinking)),
         warnings=tuple(map(printable, warnings)),
         refusal=untested,
         with_longer_ttl=_with_longer_ttl(ready) if gaps else (),
         objections=tuple(map(printable, objections)),
-        workspace=experiment.project.workspace_id,
+        workspace="" if elsewhere or place.platform != CLAUDE_API else experiment.project.workspace_id,
         allowance=_ALLOWANCE if any(server_tools(call) or mcp_servers(call) for call in every) else "",
         checks=CHECKS,
+        place=place,
+        token=secrets.token_hex(16) if elsewhere else "",
+        prefixes=tuple(nonces[: len(ready)]) if elsewhere else (),
     )
-    experiment.runs.filter(live=True, confirmed_at=None, created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
-    stored = msgspec.json.encode(plan)
-    return experiment.runs.create(live=True, stored_plan=stored, calls=pack(calls), destination=destination())
+    unconfirmed = experiment.runs.filter(live=True, elsewhere=False, confirmed_at=None)
+    unconfirmed.filter(created_at__lt=timezone.now() - _UNCONFIRMED_KEPT).delete()
+    return experiment.runs.create(
+        live=True,
+        elsewhere=elsewhere,
+        stored_plan=msgspec.json.encode(plan),
+        calls=pack(calls),
+        destination="" if elsewhere else destination(place),
+    )
+
+
+def _place(experiment: Experiment, chosen: str, logged: str, elsewhere: bool) -> Place:
+    if elsewhere:
+        return Place(chosen or (logged if logged in PLATFORMS else CLAUDE_API))
+    return place_on(experiment.project, chosen or usual_platform(experiment.project, logged))
 
 
 def _refuse_placeholders(calls: list[Call]) -> None:
@@ -99,24 +121,27 @@ def _refuse_placeholders(calls: list[Call]) -> None:
         )
 
 
-def _ready(call: Call, cheap: bool, drops_thinking: bool) -> Call:
-    call = _ASK_FOR_DIAGNOSTICS.apply(sendable.for_claude_api(call))
+def _ready(call: Call, place: Place, model: str, cheap: bool, drops_thinking: bool) -> Call:
+    call = addressed(sendable.for_claude_api(call), place, model)
+    call = _ASK_FOR_DIAGNOSTICS.apply(call) if place.platform == CLAUDE_API else call  # No cloud has them.
     call = _DROP_THINKING.apply(call) if drops_thinking else call
     return sendable.without_output(call) if cheap else call
 
 
-def _notes(calls: list[Call], cheap: bool, drops_thinking: bool) -> Iterator[str]:
+def _notes(calls: list[Call], place: Place, cheap: bool, drops_thinking: bool) -> Iterator[str]:
     yield (
         "Each variant of each trial has a fresh prefix, so nothing else warms it: "
         "a tiny tool with a random name comes first or, without tools, a line of system text."
     )
     if drops_thinking:
         yield "The fresh prefix would invalidate the thinking blocks in the history, so every variant leaves them out."
-    yield "The history holds the logged replies, not the new ones. Each call asks for the API's cache diagnostics."
+    yield "The history holds the logged replies, not the new ones."
+    if place.platform == CLAUDE_API:
+        yield "Each call asks for the API's cache diagnostics."
     yield "A prediction takes the prompt's size from the API, and says how much of it should be read and written."
     if cheap:
         yield "Cheap mode: it asks for no output, or the least that a forced tool, format or thinking budget allows."
-    yield from resend_notes(calls)
+    yield from resend_notes(calls, place.platform)
 
 
 def _refusals(variants: dict[RunVariant, list[Call]]) -> Iterator[str]:

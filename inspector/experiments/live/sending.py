@@ -4,23 +4,22 @@ import time
 from dataclasses import replace
 from itertools import groupby
 
-from django.conf import settings
-
 from inspector.conversations.models import to_nano
 from inspector.conversations.storage.verdict_blobs import encode_verdict
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Call
+from inspector.engine.calls.platforms import CLAUDE_API
 from inspector.engine.calls.usage import Usage
 from inspector.engine.jsondata import dumps, loads
 from inspector.engine.pricing.prices import call_cost
 from inspector.experiments.live import upstream
+from inspector.experiments.live.addressing import headers_and_body
+from inspector.experiments.live.destinations import Unusable, account_to_send
 from inspector.experiments.live.spending import reserve
 from inspector.experiments.models import Attempt, Run
 from inspector.experiments.packing import unpack
 from inspector.experiments.plan import CHECKS
-from inspector.formats.masking import mask_url
 from inspector.jobs.models import Job, JobError
-from inspector.projects.api_key import api_key_for
 
 State = Attempt.State
 
@@ -28,11 +27,6 @@ State = Attempt.State
 READABLE_AFTER_SECONDS = 2.0
 BACK_OFF_SECONDS = (2.0, 5.0, 15.0, 30.0)
 LONGEST_BACK_OFF_SECONDS = 120
-NO_KEY = "There is no API key. Add one in the project's settings or, working alone, set ANTHROPIC_API_KEY."
-
-
-def destination() -> str:
-    return f"{mask_url(settings.UPSTREAM_URL).rstrip('/')}/v1/messages"
 
 
 def why_outdated(run: Run) -> str:
@@ -40,7 +34,7 @@ def why_outdated(run: Run) -> str:
         return "Its calls have passed the project's retention."
     if run.plan.checks < CHECKS:
         return "An earlier release prepared this run, without today's safeguards. Start a new run."
-    if run.plan.workspace != run.experiment.project.workspace_id:
+    if run.plan.place.platform == CLAUDE_API and run.plan.workspace != run.experiment.project.workspace_id:
         return "The project's workspace has changed since this run was prepared. Start a new run."
     return ""
 
@@ -48,8 +42,6 @@ def why_outdated(run: Run) -> str:
 def send_run(job: Job) -> None:
     """Also goes on with a run that stopped, from its first call without an answer."""
     run = job.run
-    if run.destination != destination():
-        raise JobError(f"The worker sends to {destination()}, which is not the destination that was confirmed.")
     if reason := why_outdated(run):
         raise JobError(reason)
     sender = _Sender(job, run)
@@ -97,17 +89,18 @@ class _Sender:
             self._wait(answer.retry_after or pause, "The API is busy, so the run waits")
 
     def _attempt(self, previous_id: str) -> tuple[Attempt, upstream.Answer]:
-        if not (key := api_key_for(self.job.project)):
-            raise JobError(NO_KEY)
-        call = self.calls[self.position]
-        body = call.request.to_json() if call.request else {}
+        try:
+            account = account_to_send(self.run, self.job.project)  # Each time, so that removing it stops the run.
+        except Unusable as error:
+            raise JobError(str(error)) from None
+        place, model = self.run.plan.place, self.run.plan.sends[self.position].model
+        headers, body = headers_and_body(self.calls[self.position], place.platform, model)
         if "diagnostics" in body:
             body["diagnostics"] = {"previous_message_id": previous_id or None}
         workspace = {"anthropic-workspace-id": self.run.plan.workspace} if self.run.plan.workspace else {}
-        headers = call.headers | workspace
         self._report("Sending")
         attempt = reserve(self.job, self.run, self.position)
-        answer = upstream.send(settings.UPSTREAM_URL, key, body, headers, lambda: self._report("Sending"))
+        answer = upstream.send(place, account, body, headers | workspace, lambda: self._report("Sending"))
         self._settle(attempt, answer)
         return attempt, answer
 

@@ -1,24 +1,25 @@
-"""One request through the Anthropic SDK, with no retry, no redirect and none of its ANTHROPIC_* variables."""
+"""One request through the Anthropic SDK, with no retry, no redirect and none of its environment variables."""
 
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
-from threading import Thread
-from typing import TYPE_CHECKING, Any
+from threading import Event, Thread
+from typing import Any
 
 import httpx2
 
+from inspector.engine.calls.platforms import CLAUDE_API
 from inspector.engine.calls.readable import one_line
 from inspector.engine.jsondata import Json, as_dict, as_text, dumps, loads
+from inspector.experiments.live.clients import client_for, google_token, http_client
+from inspector.experiments.live.destinations import Unusable, base_url, variable_for
 from inspector.experiments.models import Attempt
+from inspector.experiments.plan import BEDROCK, VERTEX, Place
 from inspector.formats.masking import mask
-from inspector.formats.streams import Reply, assemble, sse_events
+from inspector.formats.streams import Reply, assemble, aws_events, sse_events
 from inspector.projects import network
-
-if TYPE_CHECKING:
-    import anthropic
+from inspector.projects.clouds import Account
 
 State = Attempt.State
 
@@ -37,6 +38,7 @@ _OBSTACLES = {
     429: "The API's rate limit was reached.",
     529: "The API is overloaded.",
 }
+_AFTER_WORK = (408, 424, 499)  # A cloud answers so when the model has begun, and then timed out or failed.
 
 
 @dataclass(frozen=True)
@@ -50,58 +52,55 @@ class Answer:
     first_byte_ms: int | None = None
 
 
-def send(url: str, key: str, body: Json, headers: dict[str, str], meanwhile: Callable[[], None]) -> Answer:
+def send(place: Place, account: Account, body: Json, headers: dict[str, str], meanwhile: Callable[[], None]) -> Answer:
     """`meanwhile` is called a few times a second, and may raise to give up on an upstream that hangs."""
-    if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
+    if not all(value.isascii() and value.isprintable() for value in (*account.secrets, *headers.values())):
         return Answer(State.TURNED_AWAY, "The key, the version or a beta holds characters that no header can carry.")
     future: Future[Answer] = Future()
+    left, given_up = Event(), Event()
+
+    def leave(request: httpx2.Request) -> None:
+        if given_up.is_set():  # While a token was being fetched, say.
+            raise Unusable("The run has stopped.")
+        left.set()
 
     def exchange() -> None:
         try:
-            future.set_result(_exchange(client, key, body, headers))
+            future.set_result(_exchange(http, place, account, body, headers))
         except Exception as error:
-            future.set_result(_broken(error, url))
+            future.set_result(_broken(error, place, has_left=left.is_set()))
 
     try:
-        client = _client(url, key)
+        http = http_client(base_url(place))
     except httpx2.ConnectError as error:
-        return _broken(error, url)
-    with client:
+        return _broken(error, place, has_left=False)
+    http.event_hooks["request"].append(leave)
+    with http:
         Thread(target=exchange, name="live send", daemon=True).start()
-        while not wait([future], timeout=0.25).done:
-            meanwhile()
+        try:
+            while not wait([future], timeout=0.25).done:
+                meanwhile()
+        finally:
+            given_up.set()
     return future.result()
 
 
-def _client(url: str, key: str) -> "anthropic.Anthropic":
-    import anthropic  # It takes seconds to import, and most processes never send.
-
-    for name in ("anthropic", "httpx2"):  # ANTHROPIC_LOG would have them log the prompts.
-        logging.getLogger(name).setLevel(logging.WARNING)
-    client = anthropic.Anthropic(
-        api_key=key,
-        base_url=url,
-        max_retries=0,
-        timeout=anthropic.Timeout(network.SILENCE_SECONDS, connect=network.CONNECT_SECONDS),
-        open_telemetry=False,
-        http_client=httpx2.Client(transport=network.transport_to(url), follow_redirects=False, trust_env=False),
-    )
-    client._custom_headers = {}  # From ANTHROPIC_CUSTOM_HEADERS, which no argument turns off.
-    return client
-
-
-def _exchange(client: "anthropic.Anthropic", key: str, body: Json, headers: dict[str, str]) -> Answer:
+def _exchange(http: httpx2.Client, place: Place, account: Account, body: Json, headers: dict[str, str]) -> Answer:
     import anthropic
 
-    start = time.monotonic()
+    account = replace(account, key=google_token(account)) if account.private_key else account
+    client, start = client_for(place, account, http), time.monotonic()
+    # These two clients move the model into the path, so they need the body as data.
+    sent: dict[str, Any] = {"body": body} if place.platform in (BEDROCK, VERTEX) else {"content": dumps(body)}
     try:
         response = client.post(
-            "/v1/messages", cast_to=httpx2.Response, content=dumps(body), options={"headers": headers}, stream=True
+            "/v1/messages", cast_to=httpx2.Response, options={"headers": headers}, stream=True, **sent
         )
     except anthropic.APIStatusError as error:
-        said = as_text(as_dict(as_dict(error.body).get("error")).get("message"))
-        retry_after = error.response.headers.get("retry-after", "")
-        return _not_served(error.status_code, as_text(_masked(said, key)), retry_after)
+        said = as_text(_masked(_reason_in(error.body), account))
+        answer = not_served(error.status_code, said, error.response.headers.get("retry-after", ""))
+        has_worked = place.platform != CLAUDE_API and error.status_code in _AFTER_WORK
+        return replace(answer, state=State.UNSURE) if has_worked else answer
     first_byte, data = time.monotonic(), bytearray()
     try:
         for chunk in response.iter_bytes():
@@ -110,12 +109,18 @@ def _exchange(client: "anthropic.Anthropic", key: str, body: Json, headers: dict
                 return Answer(State.UNSURE, "The answer did not end.")
     finally:
         response.close()
-    answer = _read(bytes(data), key, streamed="event-stream" in response.headers.get("content-type", ""))
+    answer = _read(_reply(bytes(data), response.headers.get("content-type", "")), place, account)
     end = time.monotonic()
     return replace(answer, duration_ms=round((end - start) * 1000), first_byte_ms=round((first_byte - start) * 1000))
 
 
-def _not_served(status: int, said: str, retry_after: str) -> Answer:
+def _reason_in(body: object) -> str:
+    """Google may put its error in a list, and Bedrock has a bare message."""
+    outer = as_dict(body[0] if isinstance(body, list) and body else body)
+    return as_text(as_dict(outer.get("error")).get("message") or outer.get("message") or outer.get("Message"))
+
+
+def not_served(status: int, said: str, retry_after: str = "") -> Answer:
     quoted = f" It said: {one_line(said, 1000)}" if said else ""
     if status in _REFUSALS:
         return Answer(State.REFUSED, _REFUSALS[status] + quoted)
@@ -126,35 +131,44 @@ def _not_served(status: int, said: str, retry_after: str) -> Answer:
     return Answer(State.UNSURE, f"The API failed with status {status}.{quoted}")
 
 
-def _read(data: bytes, key: str, *, streamed: bool) -> Answer:
+def _reply(data: bytes, content_type: str) -> Reply:
     try:
-        reply = assemble(sse_events(data.decode())) if streamed else Reply(as_dict(loads(data)))
+        if "amazon.eventstream" in content_type:
+            return assemble(aws_events(data))
+        return assemble(sse_events(data.decode())) if "event-stream" in content_type else Reply(as_dict(loads(data)))
     except (ValueError, RecursionError):
-        reply = Reply(None)
-    message = as_dict(_masked(reply.message, key))
+        return Reply(None)
+
+
+def _read(reply: Reply, place: Place, account: Account) -> Answer:
+    message = as_dict(_masked(reply.message, account))
     if said := as_text(as_dict(message.get("error")).get("message")):
         return Answer(State.UNSURE, f"The API broke off its answer. It said: {one_line(said, 1000)}")
     if reply.cut_short:
         return Answer(State.UNSURE, "The answer was cut off.")
     if not isinstance(as_dict(message.get("usage")).get("input_tokens"), int):
-        return Answer(State.UNSURE, "The answer was not a message from the Claude API. Check INSPECTOR_UPSTREAM_URL.")
+        return Answer(State.UNSURE, f"The answer was not a message from the Claude API. Check {variable_for(place)}.")
     return Answer(State.ANSWERED, message=message)
 
 
-def _masked(value: Any, key: str) -> Any:
-    """A gateway may echo the key, whatever it looks like."""
+def _masked(value: Any, account: Account) -> Any:
+    """A gateway may echo a key, whatever it looks like, and AWS quotes the request whose signature it refuses."""
     data = dumps(value)
-    if len(key) >= _SHORTEST_KEY:
-        data = data.replace(dumps(key)[1:-1], b"[key]")
+    for secret in account.secrets:
+        if len(secret) >= _SHORTEST_KEY:
+            data = data.replace(dumps(secret)[1:-1], b"[key]")
     return loads(mask(data))
 
 
-def _broken(error: Exception, url: str) -> Answer:
+def _broken(error: Exception, place: Place, *, has_left: bool) -> Answer:
     """Only the kind of error is told, since its text may quote a header."""
     cause = error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
     if isinstance(cause, network.NOT_CONNECTED):
-        why = network.why_not_connected(cause, url)
+        why = network.why_not_connected(cause, base_url(place), variable_for(place))
         return Answer(State.TURNED_AWAY, f"The upstream could not be reached, so nothing was sent. {why}")
+    if not has_left:
+        why = str(error) if isinstance(error, Unusable) else f"The SDK could not prepare it ({type(error).__name__})."
+        return Answer(State.TURNED_AWAY, f"The call was not sent. {why}")
     if isinstance(cause, httpx2.TimeoutException):
         return Answer(State.UNSURE, f"The upstream said nothing for {network.SILENCE_SECONDS // 60} minutes.")
     return Answer(State.UNSURE, f"The answer was cut off ({type(cause).__name__}).")

@@ -23,6 +23,7 @@ from inspector.experiments.models import Experiment
 from inspector.experiments.views import editor
 from inspector.experiments.views import traffic as traffic_views
 from inspector.experiments.views.lookup import author_of, cleaned, draft_in, go_to
+from inspector.experiments.views.runs import recent_runs
 from inspector.projects.access import Permission, needs, user_of
 from inspector.projects.models import Project
 
@@ -47,7 +48,7 @@ def show(request: HttpRequest, project: Project, experiment: int) -> HttpRespons
         context = {
             "experiment": found,
             "left": left_of(found),
-            "runs": found.runs.exclude(job=None).select_related("job"),
+            "runs": recent_runs(found),
         }
         return render(request, "experiments/expired.html", context)
     if found.kind == Experiment.Kind.DRAFT:
