@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F
 
 from inspector.projects.models import Project
 from inspector.projects.team import is_team
@@ -48,21 +48,6 @@ def with_states(project: Project, reviews: Iterable[Review]) -> list[tuple[Revie
     reviews = list(reviews)
     approvals = _approvals(project, {review.pk: review.latest for review in reviews}) if reviews else {}
     return [(review, approvals[review.pk].state) for review in reviews]
-
-
-def inbox(project: Project, user: User | None) -> QuerySet[Review]:
-    """Reviews that wait for this person's decision, or for the changes that were asked of them."""
-    reviews = project.reviews.filter(closed=False)
-    on_latest = Decision.objects.filter(revision__review=OuterRef("pk"), revision__number=OuterRef("latest"))
-    if user is None:
-        last_word = on_latest.order_by("-pk").values("approves")[:1]
-        return reviews.alias(approved=last_word).filter(Q(approved=False) | Q(approved__isnull=True))
-    reviews = reviews.filter(~Exists(on_latest.filter(author=user)))
-    wrote = Exists(Revision.objects.filter(review=OuterRef("pk"), author=user))
-    disputed = reviews.filter(wrote, Exists(on_latest.filter(approves=False))).only("project", "latest")
-    to_change = [review.pk for review, state in with_states(project, disputed) if state == Review.State.CHANGES]
-    asked = Exists(Review.reviewers.through.objects.filter(review=OuterRef("pk"), user=user))
-    return reviews.filter(asked | Q(pk__in=to_change))
 
 
 def _approvals(project: Project, numbers: dict[int, int]) -> dict[int, Approval]:

@@ -14,7 +14,7 @@ from inspector.formats.masking import mask_label
 from inspector.projects.models import Project
 from inspector.reviews.errors import ReviewError
 from inspector.reviews.models import LayoutVersion, Revision
-from inspector.reviews.proposals import Proposal, compared_version, from_paste, from_versions
+from inspector.reviews.proposals import Proposal, compared_version, from_paste, from_versions, repeated
 
 MOST_COMMENT_CHARACTERS = 10_000
 _MOST_PASTED_CHARACTERS = 2_000_000
@@ -104,6 +104,9 @@ class ProposalForm(forms.Form):
             pasted = ""
         if bool(after) == bool(pasted):
             raise ReviewError("Either paste a request or choose a logged version to propose.")
+        is_untouched = pasted.replace("\r\n", "\n").strip() == self.initial["pasted"]
+        if pasted and is_untouched and previous and previous.content.steps and not before:
+            return repeated(previous)
         if pasted:
             return from_paste(self.project, pasted, before, previous)
         before = before or (compared_version(previous) if previous else None)

@@ -182,6 +182,20 @@ class Decision(models.Model):
         return "Approved" if self.approves else "Requested changes"
 
 
+class Visit(models.Model):
+    """When a person last opened a review. What came later is new to them."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="+", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "user"], name="one_visit_per_person")]
+
+    def __str__(self) -> str:
+        return f"Visit to review {self.review_id}"
+
+
 class Thread(models.Model):
     """Comments on a call, or on a row of a revision."""
 

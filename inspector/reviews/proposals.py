@@ -54,6 +54,18 @@ def from_versions(before: LayoutVersion, after: LayoutVersion) -> Proposal:
     return _priced_on(before, content, also_quoting=after)
 
 
+def repeated(revision: Revision) -> Proposal:
+    """With all that its experiment gave it, of which a pasted request would hold only the layout."""
+    return Proposal(
+        revision.content,
+        revision.call_ids,
+        revision.quoted_ids,
+        revision.estimate.figures,
+        revision.quoted_ranges,
+        logged_at=revision.logged_at,
+    )
+
+
 def from_paste(project: Project, text: str, before: LayoutVersion | None, previous: Revision | None = None) -> Proposal:
     """The text is read like a log, which masks credentials. Its messages are checked, and not kept.
 
@@ -68,7 +80,10 @@ def from_paste(project: Project, text: str, before: LayoutVersion | None, previo
     logged = before.layout if before else kept
     layout = with_variations(layout, logged, timezone.now().date())
     problems = tuple(validate(replace(call, response=None, status=None)))
-    content = Content(logged, layout, PASTED, problems=problems, notes=notes_on_paste(logged, layout))
+    notes = notes_on_paste(logged, layout)
+    if previous and previous.content.goes_beyond:
+        notes = (f"Revision {previous.number} also changed messages or settings. This one does not.", *notes)
+    content = Content(logged, layout, PASTED, problems=problems, notes=notes)
     if before:
         source = f"{PASTED} against logged {_name_of(before)}"
         content = structs.replace(content, source=source, source_url=before.get_absolute_url())

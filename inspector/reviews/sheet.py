@@ -62,6 +62,12 @@ class Sheet:
         found = Decision.objects.filter(revision__review=self.review, revision__number__lte=self.revision.number)
         return list(found.select_related("author").annotate(on=F("revision__number")).order_by("pk"))
 
+    def last_judged_by(self, user: User | None) -> int:
+        """The earlier revision that this person would compare with: that of their last decision, or the one before."""
+        number = self.revision.number
+        theirs = [vars(one)["on"] for one in self.decisions if one.author == user]
+        return max((on for on in theirs if on < number), default=number - 1)
+
     @cached_property
     def standings(self) -> list[Standing]:
         """Nobody waits for someone who left the project."""

@@ -4,6 +4,7 @@ from inspector.reviews.views import comments, layouts, proposing, reviews
 
 _revision = [
     path("", reviews.show, name="revision"),
+    path("since/<int:earlier>/", reviews.since, name="revision-since"),
     path("cost/", reviews.cost, name="revision-cost"),
     path("cost/again/", reviews.estimate_again, name="estimate-again"),
     path("decide/", reviews.decide, name="decide"),

@@ -5,7 +5,7 @@ import re
 from inspector.engine.layouts.baseline import read_baseline
 from inspector.projects.members import remove_member
 from inspector.projects.models import Role
-from inspector.reviews.approval import inbox
+from inspector.reviews.inbox import inbox
 from tests.engine.layouts.traffic import POLICY, TONE
 from tests.reviews.conftest import baseline, decide, state, words
 from tests.support.people import join
@@ -57,10 +57,10 @@ def test_a_removed_members_request_lapses_and_their_approval_stands(client, proj
     decide(client, approved)
     client.force_login(owner)
     decide(client, blocked)
-    assert (state(blocked), list(inbox(project, editor))) == ("changes", [blocked])
+    assert (state(blocked), list(inbox([project], editor))) == ("changes", [blocked])
 
     remove_member(project, reviewer, owner)
-    assert (state(blocked), state(approved), list(inbox(project, editor))) == ("approved", "approved", [])
+    assert (state(blocked), state(approved), list(inbox([project], editor))) == ("approved", "approved", [])
     assert read_baseline(baseline(client, blocked).content).approved_by == ("owner",)
     assert "reviewer Lapsed: requested changes Too long" in words(client.get(blocked.get_absolute_url()))
     assert "Changes requested" not in client.get("/p/default/reviews/").text
@@ -69,7 +69,7 @@ def test_a_removed_members_request_lapses_and_their_approval_stands(client, proj
 def test_a_request_made_while_working_alone_does_not_block_a_team(client, project, propose):
     review = propose()
     decide(client, review, "changes")
-    assert (state(review), list(inbox(project, None))) == ("changes", [review])
+    assert (state(review), list(inbox([project], None))) == ("changes", [review])
     join(project, "first", Role.OWNER)
     client.force_login(join(project, "second", Role.REVIEWER))
     decide(client, review)

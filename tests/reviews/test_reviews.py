@@ -6,7 +6,7 @@ from inspector.conversations.storage.deleting import delete_calls
 from inspector.engine.layouts.baseline import read_baseline
 from inspector.engine.layouts.drift import check
 from inspector.projects.models import Role
-from inspector.reviews.approval import inbox
+from inspector.reviews.inbox import inbox
 from inspector.reviews.models import LayoutVersion, Review
 from tests.engine.bodies import HOUR
 from tests.engine.layouts.traffic import POLICY, TONE, TOOLS, analysis, body, chats, with_clock
@@ -80,10 +80,10 @@ def test_odd_characters_in_a_prompt_survive(client, propose):
 def test_alone_one_person_approves_and_downloads(client, project, propose):
     review = propose()
     assert baseline(client, review).status_code == 302
-    assert list(inbox(project, None)) == [review]
+    assert list(inbox([project], None)) == [review]
     decide(client, review)
     assert read_baseline(baseline(client, review).content).title == "Stop the clock"
-    assert not inbox(project, None)
+    assert not inbox([project], None)
 
 
 def test_what_was_made_alone_becomes_the_first_owners(client, project, propose):
@@ -108,10 +108,10 @@ def test_a_reviewer_who_wrote_an_earlier_revision_is_asked_about_the_latest(clie
         client.force_login(person)
         propose(review, system=[POLICY])
     assert "editor Waiting" in words(client.get(review.get_absolute_url()))
-    assert list(inbox(project, editor)) == [review]
+    assert list(inbox([project], editor)) == [review]
     client.force_login(editor)
     decide(client, review, "changes", revision=3)
-    assert (list(inbox(project, editor)), list(inbox(project, owner))) == ([], [review])
+    assert (list(inbox([project], editor)), list(inbox([project], owner))) == ([], [review])
 
 
 def test_a_request_for_changes_stands_until_its_author_approves(client, project, propose, owner, editor, reviewer):
@@ -119,7 +119,7 @@ def test_a_request_for_changes_stands_until_its_author_approves(client, project,
     review = propose(reviewers=[reviewer])
 
     def waits_for():
-        return [person for person in (owner, editor, reviewer) if inbox(project, person).exists()]
+        return [person for person in (owner, editor, reviewer) if inbox([project], person).exists()]
 
     assert waits_for() == [reviewer]
     client.force_login(reviewer)
@@ -149,7 +149,7 @@ def test_a_new_revision_makes_approvals_stale_and_leaves_the_old_one_as_it_was(
     client.force_login(editor)
     propose(review, system=[POLICY, TONE + " Smile."])
     assert "Stale: approved revision 1" in words(client.get(review.get_absolute_url()))
-    assert (state(review), list(inbox(project, reviewer))) == ("open", [review])
+    assert (state(review), list(inbox([project], reviewer))) == ("open", [review])
     assert (baseline(client, review).content, baseline(client, review, 2).status_code) == (approved, 302)
     client.force_login(reviewer)
     late = decide(client, review, note="Looks fine")
@@ -187,7 +187,7 @@ def test_two_editors_never_overwrite_each_other_silently(client, propose):
 def test_a_closed_review_takes_no_decision(client, project, propose):
     review = propose()
     client.post(f"{review.get_absolute_url()}edit/", {"title": "Old", "version": 1, "closed": "on"})
-    assert (decide(client, review).status_code, inbox(project, None).count()) == (400, 0)
+    assert (decide(client, review).status_code, inbox([project], None).count()) == (400, 0)
 
 
 def test_a_review_outlives_its_calls_and_the_confirmation_says_so(client, project, propose):

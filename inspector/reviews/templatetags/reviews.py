@@ -1,5 +1,6 @@
 """Markdown, and what reviews add to other apps' pages."""
 
+from collections import Counter
 from typing import Any
 
 from django import template
@@ -7,9 +8,10 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from inspector.projects.access import user_of
+from inspector.projects.access import user_of, visible_projects
+from inspector.projects.models import Project
 from inspector.reviews import threads
-from inspector.reviews.approval import inbox
+from inspector.reviews.inbox import inbox
 
 register = template.Library()
 # An image would make every reader's browser call its host, and a heading would break the page's outline.
@@ -34,8 +36,14 @@ def _restrict_attributes(tokens: list[Token]) -> None:
 
 
 @register.simple_tag(takes_context=True)
-def inbox_count(context: template.Context) -> int:
-    return inbox(context["project"], user_of(context["request"])).count()
+def reviews_waiting(context: template.Context, project: Project | None = None) -> int:
+    """For the person at the page: in one project, or else in all of theirs."""
+    request = context["request"]
+    if not hasattr(request, "reviews_waiting"):
+        found = inbox(visible_projects(request), user_of(request))
+        request.reviews_waiting = Counter(found.values_list("project", flat=True))
+    counts: Counter[int] = request.reviews_waiting
+    return counts[project.pk] if project else counts.total()
 
 
 @register.inclusion_tag("reviews/_call_comments.html", takes_context=True)

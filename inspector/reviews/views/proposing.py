@@ -84,6 +84,7 @@ def revise(request: HttpRequest, project: Project, review: int) -> HttpResponse:
         project, posted(request), latest.content.after if latest.content.has_layout else None, before=before
     )
     context: dict[str, Any] = {"review": found, "source": source, "job": job}
+    context["goes_beyond"] = latest.content.goes_beyond and latest.content.source_url
     if latest.content.before:
         source.fields["before"].empty_label = f"The same as revision {latest.number}"  # type: ignore[attr-defined]
         context["base_is_gone"] = before is None

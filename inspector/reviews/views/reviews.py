@@ -7,13 +7,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inspector.projects.access import Permission, needs, user_of
+from inspector.conversations.pages.diff import text_diff
+from inspector.projects.access import Permission, needs, user_of, visible_projects
 from inspector.projects.models import Project
 from inspector.reviews import pricing, reviewing
-from inspector.reviews.approval import inbox, with_states
+from inspector.reviews.approval import with_states
 from inspector.reviews.errors import ReviewError
 from inspector.reviews.forms import DecisionForm
+from inspector.reviews.inbox import inbox, note_visit
 from inspector.reviews.models import Revision
+from inspector.reviews.rows import rows_between
 from inspector.reviews.sheet import Sheet
 from inspector.reviews.views.lookup import revision_in, waiting_for
 
@@ -26,24 +29,51 @@ def listing(request: HttpRequest, project: Project) -> HttpResponse:
     unresolved = Count("revisions__threads", filter=Q(revisions__threads__resolved=False))
     waiting, every = (
         reviews.select_related("author").defer("description").annotate(unresolved=unresolved).order_by("-updated_at")
-        for reviews in (inbox(project, user_of(request)), project.reviews.all())
+        for reviews in (inbox([project], user_of(request)), project.reviews.all())
     )
     page = Paginator(every, _REVIEWS_A_PAGE).get_page(request.GET.get("page"))
-    on_expired_calls = project.threads.exclude(expired_call=None).exists()
+    elsewhere = inbox(visible_projects(request).exclude(pk=project.pk), user_of(request)).select_related("project")
+    context = {
+        "page": page,
+        "elsewhere": elsewhere.order_by("-updated_at")[:_REVIEWS_A_PAGE],
+        "on_expired_calls": project.threads.exclude(expired_call=None).exists(),
+    }
     tables = {"waiting": with_states(project, waiting[:_REVIEWS_A_PAGE]), "listed": with_states(project, page)}
-    return render(request, "reviews/list.html", tables | {"page": page, "on_expired_calls": on_expired_calls})
+    return render(request, "reviews/list.html", tables | context)
 
 
 @needs(Permission.READ)
 @require_safe
 def show(request: HttpRequest, project: Project, review: int, revision: int | None = None) -> HttpResponse:
-    return _page(request, revision_in(project, review, revision), DecisionForm())
+    found = revision_in(project, review, revision)
+    if found.number == found.review.latest:
+        note_visit(found.review, user_of(request))
+    return _page(request, found, DecisionForm())
+
+
+@needs(Permission.READ)
+@require_safe
+def since(request: HttpRequest, project: Project, review: int, revision: int, earlier: int) -> HttpResponse:
+    old, new = (revision_in(project, review, number) for number in (earlier, revision))
+    before, after = old.content, new.content
+    rows = rows_between(before.after, after.after) if before.has_layout and after.has_layout else None
+    context = {
+        "review": new.review,
+        "earlier": old,
+        "revision": new,
+        "numbers": range(1, new.number),
+        "rows": rows and [row for row in rows if row.changes],
+        "steps": before.steps != after.steps and text_diff("\n".join(before.steps), "\n".join(after.steps)),
+    }
+    return render(request, "reviews/since.html", context)
 
 
 def _page(request: HttpRequest, revision: Revision, form: DecisionForm, problem: str = "") -> HttpResponse:
+    sheet = Sheet(revision)
     context = _cost(revision) | {
         "review": revision.review,
-        "sheet": Sheet(revision),
+        "sheet": sheet,
+        "since": sheet.last_judged_by(user_of(request)),
         "blocker": reviewing.decision_blocker(revision, user_of(request)),
         "form": form,
         "problem": problem,
