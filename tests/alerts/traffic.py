@@ -13,7 +13,9 @@ HEALTHY, BROKEN, MENDED = range(36, 9, -1), range(9, 6, -1), range(6, 0, -1)
 
 def log(*stretches, days_ago=0):
     now = timezone.now() - timedelta(days=days_ago)
-    starts = [(hour, minute) for hours in stretches for hour in hours for minute in (0, 20, 40)]
+    starts = [
+        (hour, minute) for hours in stretches for hour in hours for minute in range(0, 60, 8 if hour in BROKEN else 20)
+    ]
     lines = [
         _call(now - timedelta(hours=hour, minutes=-minute), turn, hour in BROKEN)
         for hour, minute in starts
