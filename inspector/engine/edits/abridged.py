@@ -7,6 +7,7 @@ from typing import Any
 
 from inspector.engine.calls.call import Call
 from inspector.engine.calls.hashed import without_hashed
+from inspector.engine.calls.request import SECTIONS
 from inspector.engine.diff.align import hunks
 from inspector.engine.diff.block_diff import common_ends
 from inspector.engine.jsondata import Json, dumps
@@ -82,8 +83,10 @@ class Abridged:
 
 
 def _arguments(call: Call) -> Json:
+    """With the prompt last, in the order in which it is cached."""
     body = call.request.to_json() if call.request else {}
-    return body | ({"betas": sorted(call.betas)} if call.betas else {})
+    prompt = {section: body.pop(section) for section in SECTIONS if section in body}
+    return body | ({"betas": sorted(call.betas)} if call.betas else {}) | prompt
 
 
 def _string(text: str) -> str:
