@@ -43,8 +43,8 @@ _BOUND_THINKING = (
     "This model may refuse thinking blocks once anything before them has changed. Where the history was sent with "
     "other content, as in a conversation that began before this fix, leave out the thinking blocks after the change."
 )
-_KEEP_CONTENT = ("mark_history", "mark_shared", "mark_before_change", "mark_previous_end", "unmark", "first_alone")
-_KEEP_CONTENT += ("hour", "hour_on_shared", "same_settings", "effort", "whole_reply")
+_KEEP_CONTENT = {"mark_history", "mark_shared", "mark_before_change", "mark_previous_end", "unmark", "first_alone"}
+_KEEP_CONTENT |= {"hour", "hour_on_shared", "same_settings", "effort", "whole_reply"}
 
 
 def task(finding: Finding, call_of: CallOf) -> str:
