@@ -60,12 +60,15 @@ def summed_rows(project: Project, selection: Selection) -> QuerySet[Any]:
 
 def selected_verdicts(project: Project, selection: Selection) -> QuerySet[StoredVerdict]:
     found = StoredVerdict.objects.filter(_of_kind(project, selection), project=project)
+    per_call = _conditions(project, selection, in_sets=False)
     if selection.since or selection.until:
         found = found.filter(started__gte=selection.since.timestamp() if selection.since else NO_TIME + 1)
-        found = found.filter(IN_TIME_INDEX)  # Second, since SQLite seeks by the first of two lower bounds.
+        # Second, since SQLite seeks by the first of two lower bounds. A label's own index finds far fewer calls.
+        if all("" in values for _, values in per_call):
+            found = found.filter(IN_TIME_INDEX)
     if selection.until:
         found = found.filter(started__lt=selection.until.timestamp())
-    for name, values in _conditions(project, selection, in_sets=False):
+    for name, values in per_call:
         named = LabelSums.objects.filter(project=project, name=name)
         # Told the labels' ids, the database knows how many calls to expect.
         ids = list(named.filter(value__in=values).values_list("pk", flat=True))
