@@ -27,7 +27,7 @@ _RISE = 2  # The least factor by which the rate must have grown.
 _RISE_OF_PAUSES, _PAST_OF_PAUSES = 4, 6 * 24
 # How many hours with misses a stretch may reach back.
 _REACHES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
-_ROLL_OUT_HOURS = 72
+_ROLL_OUT_HOURS, _CLOSE_HOURS = 72, 6
 _SHARE_OF_A_GROUP = 0.1
 
 
@@ -153,7 +153,9 @@ class RiseSearch:
         start = max(struck, key=likelihood)
         lately = [one for one in struck if 0 < self._hours[start] - self._hours[one] <= _ROLL_OUT_HOURS]
         if lately and not self._whole(_past(lately[0])).misses:
-            return next((one for one in lately if self._runs.is_telling(self._hours[one])), start)
+            # A lone miss of long before may be a harmless release's.
+            sure = next((one for one in lately if self._runs.is_telling(self._hours[one])), start)
+            return next((one for one in lately if self._hours[sure] - self._hours[one] <= _CLOSE_HOURS), start)
         return start
 
 
