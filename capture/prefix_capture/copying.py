@@ -12,9 +12,10 @@ class _Copying:
     def __init__(self, body: Any, on_chunk: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
         self._body, self._on_chunk, self._on_end = body, on_chunk, on_end
 
-    def __getattr__(self, name: str) -> Any:
-        """httpx and the SDK keep things on the body, such as `elapsed`."""
-        return getattr(object.__getattribute__(self, "_body"), name)
+    @property
+    def elapsed(self) -> Any:
+        """`httpx2.Response.elapsed` looks for it here."""
+        return self._body.elapsed
 
     def __del__(self) -> None:
         self._on_end()

@@ -9,7 +9,7 @@ import urllib.request
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from http.client import HTTPException
 from pathlib import Path
 from typing import BinaryIO
@@ -22,6 +22,12 @@ if sys.platform != "win32":
 
 TOKEN_VARIABLE = "PREFIX_CAPTURE_TOKEN"
 _TIMEOUT = 30
+_CHECK_ADDRESS = "Check the address."
+_ADVICE = {
+    401: f"Give a recording token as `token` or {TOKEN_VARIABLE}.",
+    413: "Let any proxy in front of it take larger requests.",
+    422: "The project may have too many sources.",
+}
 _ADDRESS_PATH = re.compile(r"(?P<base>.*?)(/record/(?P<token>[^/]+))?(/v1/calls)?/*")
 
 
@@ -43,7 +49,6 @@ class Batch:
 @dataclass(frozen=True)
 class File:
     path: Path
-    pause = 0.0  # Seconds between two batches.
 
     def deliver(self, batch: Batch) -> None:
         """The file is opened anew each time, so it may be rotated or deleted."""
@@ -85,7 +90,6 @@ class Server:
     url: str
     token: str = field(repr=False)
     source: str
-    pause = 0.25
 
     def deliver(self, batch: Batch) -> None:
         headers = {
@@ -98,7 +102,7 @@ class Server:
         } | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
         request = urllib.request.Request(self.url, gzip.compress(batch.lines, compresslevel=1), headers)
         try:
-            with self._opener.open(request, timeout=_TIMEOUT) as response:
+            with _opener(secure=self.url.startswith("https:")).open(request, timeout=_TIMEOUT) as response:
                 status = response.status
         except (OSError, HTTPException) as error:
             reason = type(getattr(error, "reason", error)).__name__
@@ -106,19 +110,19 @@ class Server:
         if status == 429 or status >= 500:
             raise Unavailable(f"{self.url} answered {status}.")
         if status >= 300:
-            advice = f"Give a recording token as `token` or {TOKEN_VARIABLE}." if status in (401, 403) else ""
-            raise Refused(f"{self.url} answered {status}. {advice or 'Check the address.'}")
+            raise Refused(f"{self.url} answered {status}. {_ADVICE.get(status, _CHECK_ADDRESS)}")
 
-    @cached_property
-    def _opener(self) -> urllib.request.OpenerDirector:
-        """It follows no redirect and keeps no connection that a fork could share. Nor is it traced as httpx is."""
-        opener = urllib.request.OpenerDirector()
-        if self.url.startswith("https:"):
-            opener.add_handler(urllib.request.ProxyHandler(urllib.request.getproxies_environment()))
-            opener.add_handler(urllib.request.HTTPSHandler(context=httpx2.create_ssl_context()))
-        else:
-            opener.add_handler(urllib.request.HTTPHandler())  # Never through a proxy, which could read the token.
-        return opener
+
+@cache
+def _opener(*, secure: bool) -> urllib.request.OpenerDirector:
+    """It follows no redirect and keeps no connection that a fork could share. Nor is it traced as httpx is."""
+    opener = urllib.request.OpenerDirector()
+    if secure:
+        opener.add_handler(urllib.request.ProxyHandler(urllib.request.getproxies_environment()))
+        opener.add_handler(urllib.request.HTTPSHandler(context=httpx2.create_ssl_context()))
+    else:
+        opener.add_handler(urllib.request.HTTPHandler())  # Never through a proxy, which could read the token.
+    return opener
 
 
 def destination_of(target: str | os.PathLike[str], token: str | None, source: str) -> File | Server:

@@ -7,7 +7,6 @@ import os
 import threading
 import time
 from collections import deque
-from queue import Empty, SimpleQueue
 
 from prefix_capture.attempt import Attempt
 from prefix_capture.destinations import Batch, File, Refused, Server, Unavailable
@@ -17,6 +16,7 @@ from prefix_capture.problems import contained, logger, warn_once
 MOST_WAITING = 64_000_000  # Bytes.
 LARGEST_BATCH = 8_000_000
 WAIT_AT_EXIT = 5.0  # Seconds.
+_LOOK_EVERY = 0.2
 _RETRY_PAUSE = 0.5
 _TRIES_IN_FLUSH = 3
 _LONGEST_FILLING = 0.5
@@ -38,9 +38,9 @@ class Outbox:
     def __init__(self, destination: File | Server) -> None:
         self.dropped = 0
         self._destination, self._pid = destination, os.getpid()
-        # Both are reentrant, since the garbage collector may end a forgotten stream at any moment.
+        self._in_pool = multiprocessing.current_process().daemon  # Its parent may kill it at any moment.
+        # Reentrant, since the garbage collector may end a forgotten stream at any moment.
         self._changed = threading.Condition(threading.RLock())
-        self._wake: SimpleQueue[None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._open: set[Attempt] = set()
         self._waiting: deque[tuple[Attempt, int]] = deque()
@@ -98,8 +98,8 @@ class Outbox:
             while self._bytes > MOST_WAITING and len(self._waiting) > 1:
                 self._drop(self._take().started)
                 self._overflowed = True
-        if self._wake.empty():
-            self._wake.put(None)
+            if self._is_urgent():
+                self._changed.notify_all()
 
     def _take(self) -> Attempt:
         attempt, size = self._waiting.popleft()
@@ -120,24 +120,24 @@ class Outbox:
         self._log_drops()
 
     def _run(self) -> None:
-        while self._has_work():
+        while self._wait_for_work():
             with contained("deliver calls"):
                 self._deliver_some()
             self._log_drops(at_most_every=_LOG_PAUSE)
-            with self._changed:
-                self._changed.wait_for(lambda: self._flushing or self._bytes > LARGEST_BATCH, self._destination.pause)
 
-    def _has_work(self) -> bool:
-        """Wait for some. An idle thread ends, and the next call starts another."""
-        while not self._waiting:
-            try:
-                self._wake.get(timeout=_IDLE)
-            except Empty:
-                with self._changed:
-                    if not (self._open or self._waiting):
-                        self._thread = None
-                        return False
-        return True
+    def _wait_for_work(self) -> bool:
+        """It looks now and then, since being woken would delay the call that has just ended. An idle thread ends."""
+        idle_at = time.monotonic() + _IDLE
+        with self._changed:
+            while self._waiting or self._open or time.monotonic() < idle_at:
+                self._changed.wait_for(self._is_urgent, _LOOK_EVERY)
+                if self._waiting:
+                    return True
+            self._thread = None
+            return False
+
+    def _is_urgent(self) -> bool:
+        return bool(self._waiting and (self._flushing or self._in_pool or self._bytes > LARGEST_BATCH))
 
     def _deliver_some(self) -> None:
         starts, lines = self._next_lines()

@@ -1,7 +1,6 @@
 """The Bedrock, Vertex and Foundry clients, with dummy credentials and a stand-in that speaks each one's wire."""
 
 import asyncio
-import base64
 import json
 import struct
 import zlib
@@ -44,19 +43,6 @@ def frame(payload, **headers):
     return data + struct.pack(">I", zlib.crc32(data))
 
 
-def bedrock_stream(*, then=None):
-    def answer(exchange):
-        exchange.received.body = json.dumps(exchange.received.json | {"stream": True}).encode()
-        events = [part.partition(b"data: ")[2].strip() for part in exchange.answer_parts(REPLY)[1]]
-        frames = [
-            frame({"bytes": base64.b64encode(event).decode()}, message_type="event", event_type="chunk")
-            for event in events
-        ]
-        exchange.send_parts("application/vnd.amazon.eventstream", [frames[0], then] if then else frames)
-
-    return answer
-
-
 def cloud_client(log, cloud, prefix=""):
     kind = getattr(anthropic, f"{prefix}Anthropic{cloud}")
     return kind(**CLOUDS[cloud][0], base_url=log.api.url, max_retries=0, middleware=[log.capture])
@@ -89,7 +75,7 @@ def test_a_call_to_a_cloud_is_recorded(log, cloud, streams, is_async):
             async with client.beta.messages.stream(**ask) as stream:
                 return await stream.get_final_message()
 
-    log.api.script(bedrock_stream() if streams and cloud == "Bedrock" else reply())
+    log.api.script(reply())
     message = asyncio.run(run_async()) if is_async else run()
     call = recorded(log)
     assert (call.platform, call.model.id, call.betas) == (platform, ASK["model"], {"a-beta-2026-01-01"})
@@ -100,9 +86,14 @@ def test_a_call_to_a_cloud_is_recorded(log, cloud, streams, is_async):
 
 def test_an_exception_in_a_bedrock_stream_is_recorded(log):
     failure = frame({"message": "Slow down"}, message_type="exception", exception_type="throttlingException")
-    log.api.script(bedrock_stream(then=failure))
+
+    def answer(exchange):
+        content_type, frames = exchange.answer_parts(REPLY)
+        exchange.send_parts(content_type, [frames[0], failure])
+
+    log.api.script(answer)
     with pytest.raises(anthropic.APIError):
-        list(cloud_client(log, "Bedrock").messages.create(**ASK, stream=True))
+        list(cloud_client(log, "Bedrock").messages.create(**ASK | {"model": CLOUDS["Bedrock"][1]}, stream=True))
     call = recorded(log)
     assert (call.error, call.cut_short) == ("throttlingException", True)
 

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from prefix_capture import Capture, outbox
+from prefix_capture import Capture, destinations, outbox
 from tests.capture.conftest import ASK, Log, client_of
 from tests.support.stand_in import StandIn, hang, raw
 from tests.support.stand_in_network import TlsStandIn
@@ -20,6 +20,7 @@ STORED = raw(202)
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(outbox, "_RETRY_PAUSE", 0.01)
+    monkeypatch.setattr(outbox, "_LOOK_EVERY", 0.01)
     monkeypatch.setattr(outbox, "_LOG_PAUSE", 0)
     monkeypatch.delenv("PREFIX_CAPTURE_TOKEN", raising=False)
 
@@ -123,7 +124,7 @@ def test_a_certificate_is_checked(api, tmp_path, monkeypatch, caplog):
         assert (wary.flush(30), server.received) == (False, [])
         assert "SSLCertVerificationError" in caplog.text
         monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
-        del vars(wary._destination)["_opener"]
+        destinations._opener.cache_clear()
         wait_until(wary.flush)
         assert asked(lines_in(server.received)) == [1]
 

@@ -15,13 +15,14 @@ pytestmark = pytest.mark.slow
 
 OPENING = """
 import atexit, multiprocessing, os, sys
-import anthropic
+import anthropic, httpx2
 from prefix_capture import Capture
 
 capture = Capture(sys.argv[2])
 
 def ask(text, **more):
-    client = anthropic.Anthropic(api_key="dummy", base_url=sys.argv[1], middleware=[capture])
+    http = httpx2.Client(verify=False)  # Quick to make, and shared with no other process.
+    client = anthropic.Anthropic(api_key="dummy", base_url=sys.argv[1], http_client=http, middleware=[capture])
     messages = [{"role": "user", "content": str(text)}]
     return client.messages.create(model="claude-opus-5-5", max_tokens=9, messages=messages, **more)
 

@@ -11,22 +11,6 @@ _WORDS = "parcel stamp weight town late van depot label box door letter road fee
 WORDS = _WORDS.split()
 
 
-class Entries:
-    """For a `PrefixCache`. An entry lasts five minutes from when it was last written or read."""
-
-    def __init__(self):
-        self.used, self.now, self.found = {}, 0, []
-
-    def __contains__(self, key):
-        if alive := self.now - self.used.get(key, -1000) <= 300:
-            self.found.append(key)
-        return alive
-
-    def update(self, keys):
-        self.used |= dict.fromkeys([*keys, *self.found[-1:]], self.now)
-        self.found = []
-
-
 def prose(dice, words):
     return " ".join(dice.choices(WORDS, k=words))
 
@@ -65,7 +49,7 @@ def compacted(history):
 
 HEALTHY = {
     "chat": chat,
-    "slow chat": lambda dice, at: chat(dice, at, gap=(200, 290)),
+    "slow chat": lambda dice, at: chat(dice, at, gap=(200, 280)),
     "agent": lambda dice, at: chat(dice, at, reply_blocks=12, turns=(8, 14), gap=(20, 100)),
     "documents": lambda dice, at: questions(dice, at, count=4),
     "pairs of questions": lambda dice, at: questions(dice, at, count=2),
@@ -95,11 +79,11 @@ def lines_of(kind, seed=0, conversations=100, apart=30):
     for number in range(conversations):
         calls += [(*call, number) for call in (HEALTHY | BROKEN)[kind](dice, apart * number + dice.uniform(0, 20))]
     caches, lines = [PrefixCache() for _ in range(3 if kind == "caches_split" else 1)], []
-    for cache in caches:
-        cache.entries = Entries()
+    clocks = dict.fromkeys(caches, 0)
     for number, (at, prompt, reply, conversation) in enumerate(sorted(calls, key=lambda call: call[0])):
         request, cache = {"model": "claude-opus-5-5", "max_tokens": 500} | prompt, dice.choice(caches)
-        cache.entries.now = at
+        cache.advance(at - clocks[cache])
+        clocks[cache] = at
         response = {"id": f"msg_{number}", "content": reply, "stop_reason": "end_turn", "usage": cache.usage(request)}
         timestamp = (START + timedelta(seconds=at)).isoformat()
         lines.append({"timestamp": timestamp, "request": request, "response": response, "conversation": conversation})
