@@ -49,7 +49,7 @@ class Application:
     @property
     def public_name(self) -> str:
         """Holds no text of any prompt."""
-        return self.label or f"application {self.id[:6]}"
+        return self.label or (f"application {self.id[:6]}" if self.key else "unlabelled traffic")
 
     def without_words(self) -> "Application":
         """The same, with no text of its prompt in any of its names."""

@@ -34,7 +34,7 @@ class BreakpointOnChangingBlock(Cause):
         return self.wording._replace(advice=how_to_mark(verdict, self.wording.advice))
 
     def detail(self, verdict: Verdict) -> str:
-        return f"{describe(verdict.changes[0])} No entry ends shortly before it."
+        return f"{describe(verdict.changes[0])} No breakpoint covered the unchanged part before it."
 
     def example(self) -> Example:
         questions = [message("user", text(f"Where is {it}?") | MARKER) for it in ("it", "mine")]

@@ -9,7 +9,7 @@ from inspector.engine.verdict import How
 _TEST = """def test_prompt_cache(prompt_cache):  # Installing prefix-inspector provides this fixture.
     run_the_application(prompt_cache.{client})  # This client never uses the network.
     prompt_cache.check()"""
-_CAPTURE = '`middleware=[prefix_capture.Capture("after.jsonl")]` on its client'
+_CAPTURE = '`middleware=[prefix_capture.Capture("after.jsonl")]` (from the prefix-capture package) on its client'
 _GATE = "The command fails if over 5% of the cost was avoidable."
 # A test's few calls fall within one moment, and the fixture fails on any cut of the history.
 _NEED_REAL_TRAFFIC = ("", "hour", "hour_on_shared", "first_alone", "unmark", "trim")

@@ -32,9 +32,15 @@ _LANGUAGES = {Language.PYTHON: "Python", Language.TYPESCRIPT: "TypeScript"}
 _CONVERSE = 'In the Converse API a breakpoint is a block `{"cachePoint": {"type": "default"}}` after the one it marks.'
 _HOUR_PAYS = "In this log it pays: the saving above allows for the dearer writes."
 _CAUTIONS = {
-    "update": "Keep the breakpoints that you have, and the text of `system` on both sides of what moves.",
+    "update": "Move only the line that changes. The rest of `system` stays as it is, and so do your breakpoints.",
     "sent_once": "What changes here looks like such content.",
-    "effort": "After a tool result no message can change the level, so wait for the next user input.",
+    "effort": "After a tool result no message can change the level, so wait for the next user input. "
+    "The first effort is that of each conversation's first call.",
+    "unmark": "A top-level `cache_control` also marks the last block, so remove that too.",
+    "hour": "It shows only on traffic with pauses of over five minutes.",
+    "split_system": "Leave the second block out when it is empty, since the API refuses an empty one.",
+    "split_message": "Leave the second block out when it is empty, since the API refuses an empty one.",
+    "tool_order": "If the order was a hint to the model, give that hint in the user's turn instead.",
     "same_settings": "That can change the replies, so check them.",
     "shared_first": 'The model then sees the text in another order: mend words such as "above", and check its answers.',
     "trim": "The model then sees older turns for longer, so check that twice the window fits its context.",
