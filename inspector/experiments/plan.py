@@ -10,7 +10,7 @@ BEDROCK, MANTLE, VERTEX, FOUNDRY = "bedrock_runtime", "bedrock_mantle", "google_
 PLATFORMS = {
     CLAUDE_API: "the Claude API",
     BEDROCK: "Amazon Bedrock",
-    MANTLE: "Amazon Bedrock (Mantle)",
+    MANTLE: "Amazon Bedrock Mantle",
     VERTEX: "Google Vertex AI",
     FOUNDRY: "Microsoft Foundry",
 }
@@ -34,7 +34,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        return PLATFORMS[self.platform] + (f" in {self.region}" if self.region else "")
+        return PLATFORMS[self.platform] + (f" ({self.region})" if self.region else "")
 
 
 class RunVariant(Struct, frozen=True, omit_defaults=True, rename={"id": "variant"}):
@@ -72,7 +72,7 @@ class Plan(Struct, frozen=True, omit_defaults=True, rename=_STORED_AS):
     checks: int = 0  # The `CHECKS` that a live run has passed.
     place: Place = Place()
     # For a script: what tells its result from any other, and the random name that begins each variant's prompts.
-    token: str = ""
+    script_id: str = ""
     prefixes: tuple[str, ...] = ()
 
     @property

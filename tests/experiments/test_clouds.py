@@ -191,13 +191,33 @@ def test_what_could_lead_elsewhere_is_refused_and_not_repeated(cloud, change, pe
     ],
 )
 def test_each_cloud_gets_its_own_id_for_a_model(logged, place, sent):
-    assert model_id(call(body(0, model=logged)), place) == sent
+    assert model_id(one := call(body(0, model=logged)), place, one) == sent
+
+
+def test_a_variant_with_another_model_is_routed_like_the_original():
+    logged, edited = call(body(0, model=f"eu.anthropic.{MODEL}")), call(body(0, model="claude-sonnet-5"))
+    assert model_id(edited, Place("bedrock_runtime", "eu-west-1"), logged) == "eu.anthropic.claude-sonnet-5"
+
+
+@pytest.mark.parametrize(
+    ("platform", "named", "sent"),
+    [
+        ("foundry", "our-deployment", "our-deployment"),
+        ("bedrock_runtime", "arn:aws:bedrock:us-east-1:1:application-inference-profile/a1", f"eu.anthropic.{MODEL}"),
+    ],
+)
+def test_a_model_behind_another_name_keeps_its_prices(platform, named, sent, load, person, api, send):
+    cloud, url, _ = LOGGED[platform]
+    enter(person, cloud)
+    ids = load([body(turn, model=named) for turn in range(2)], url=url, response={"type": "message", "model": MODEL})
+    run = send(person.opens_draft(ids[1]))
+    assert (run.plan.models, run.plan.most_cost > 0, Comparison(run).best.before > 0) == ([sent], True, True)
 
 
 @pytest.mark.parametrize("name", ["..", "a/..", "a?b", "a#b", "a%2Fb", "a:predict", "a\n"])
 def test_a_logged_model_cannot_steer_the_path(name):
     with pytest.raises(EditError):
-        model_id(call(body(0, model=name)), Place("google_vertex"))
+        model_id(one := call(body(0, model=name)), Place("google_vertex"), one)
 
 
 def test_the_default_addresses_are_the_sdks_own():

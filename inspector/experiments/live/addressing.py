@@ -20,20 +20,23 @@ _GEOGRAPHIES = {"us": ("us",), "ca": ("us", "ca"), "eu": ("eu",), "ap": ("apac",
 _ONE_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,150}(?P<version>(:[0-9a-z]{1,8}){0,2})")
 
 
-def model_id(logged: Call, place: Place) -> str:
-    """What a cloud calls the model. Empty for the Claude API, and `EditError` for an id that may not be sent."""
+def model_id(call: Call, place: Place, logged: Call) -> str:
+    """What a cloud calls the model. Empty for the Claude API, and `EditError` for an id that may not be sent.
+
+    Every variant is routed as the `logged` call was, or they would be compared at different prices.
+    """
     if place.platform == CLAUDE_API:
         return ""
-    model = for_claude_api(logged).model
+    model = for_claude_api(call).model
     dateless = next(iter(model.aliases), model.id).rpartition("/")[2]
     if place.platform == FOUNDRY:
-        name = logged.model_name.rpartition("/")[2] if logged.platform == FOUNDRY else dateless  # A deployment.
+        name = call.model_name.rpartition("/")[2] if logged.platform == FOUNDRY else dateless  # A deployment.
     elif place.platform == VERTEX:
         name = re.sub(r"-(\d{8})\Z", r"@\1", model.id.rpartition("/")[2])
     elif place.platform == MANTLE:
         name = f"anthropic.{dateless}" if model.known else _bedrock_id(model)
     else:
-        name = _profile(logged, model, place.region) + _bedrock_id(model)
+        name = _profile(logged, place.region) + _bedrock_id(model)
     if not (match := _ONE_SEGMENT.fullmatch(name)) or (match["version"] and place.platform not in (BEDROCK, MANTLE)):
         raise EditError(f"The model's name is not one that {place.name} takes. Choose a model in the editor.")
     return name
@@ -66,7 +69,7 @@ def _bedrock_id(model: Model) -> str:
     return f"anthropic.{model.id}{version}"
 
 
-def _profile(logged: Call, model: Model, region: str) -> str:
+def _profile(logged: Call, region: str) -> str:
     """The logged way of routing, where the region has it. A logged ARN is not used, since it may bill a customer."""
     match = _BEDROCK_ID.search(logged.model_name)
     was = match[1] if match else None
@@ -74,7 +77,7 @@ def _profile(logged: Call, model: Model, region: str) -> str:
         return "us-gov."
     if match and not was and logged.platform == BEDROCK:
         return ""
-    if was == "global" or (logged.platform not in (BEDROCK, MANTLE) and model.regional_premium):
+    if was == "global" or (logged.platform not in (BEDROCK, MANTLE) and logged.model.regional_premium):
         return "global."
     near = _GEOGRAPHIES.get(region[:2], ("global",)) if region else (was or "global",)
     return f"{was if was in near else near[0]}."

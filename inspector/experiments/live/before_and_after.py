@@ -46,7 +46,7 @@ def main(data: str) -> None:
     if not agrees():
         sys.exit("Nothing was sent.")
     path.touch(exist_ok=False)
-    result = {"format": 1, "run": plan["run"], "token": plan["token"], "destination": destination, "region": region}
+    result = {"format": 1, "run": plan["run"], "script": plan["script"], "destination": destination, "region": region}
     result |= {"calls": [], "finished": False}
     try:
         for trial in range(plan["trials"]):

@@ -62,7 +62,9 @@ def plan_run(
     _refuse_placeholders(every)
     drops_thinking = any(map(sendable.has_bound_thinking, every))
     place = _place(experiment, platform, logged[-1].platform, elsewhere)
-    models = {call: model_id(call, place) for call in every}
+    models = {
+        call: model_id(call, place, was) for own in variants.values() for call, was in zip(own, logged, strict=True)
+    }
     ready = [[_ready(call, place, models[call], cheap, drops_thinking) for call in own] for own in variants.values()]
     sends, calls, nonces = [], [], []
     for trial in range(trials):
@@ -91,7 +93,7 @@ def plan_run(
         allowance=_ALLOWANCE if any(server_tools(call) or mcp_servers(call) for call in every) else "",
         checks=CHECKS,
         place=place,
-        token=secrets.token_hex(16) if elsewhere else "",
+        script_id=secrets.token_hex(16) if elsewhere else "",
         prefixes=tuple(nonces[: len(ready)]) if elsewhere else (),
     )
     unconfirmed = experiment.runs.filter(live=True, elsewhere=False, confirmed_at=None)

@@ -48,7 +48,7 @@ class _Sent(Struct):
 class _Result(Struct):
     format: Literal[1]
     run: int
-    token: str
+    script: str
     destination: Annotated[str, Meta(max_length=300)]
     region: str
     calls: list[_Sent]
@@ -83,7 +83,7 @@ def _read(run: Run, data: bytes) -> _Result:
         result = msgspec.convert(written, _Result)
     except (ValueError, RecursionError, msgspec.ValidationError):
         raise EditError(_NOT_A_RESULT.format(run.pk)) from None
-    if result.token != run.plan.token:
+    if result.script != run.plan.script_id:
         whose = "another server's run" if result.run == run.pk else f"run {result.run}"
         raise EditError(f"That is the result of {whose}. Import it on the page that gave you its script.")
     del written["check"]

@@ -37,7 +37,7 @@ def data_of(run: Run) -> str:
             variants[send.variant]["calls"].append({"headers": headers, "settings": body, "parts": own})
     head = {
         "run": run.pk,
-        "token": plan.token,
+        "script": plan.script_id,
         "platform": plan.place.platform,
         "trials": plan.trials,
         "pause": sending.READABLE_AFTER_SECONDS,
