@@ -19,6 +19,7 @@ pytest_plugins = [
     "tests.support.processes",
     "tests.support.selection",
     "tests.support.small_demo",
+    "pytester",
 ]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import islice
 from pathlib import Path
 
+from inspector.analyze.inconclusive import why_inconclusive
 from inspector.analyze.spelling import file_and_line
 from inspector.engine.analysis import Analysis
 from inspector.engine.calls.call import Source
@@ -17,7 +18,6 @@ from inspector.engine.layouts.baseline import Baseline, BaselineError, read_base
 from inspector.engine.layouts.drift import Check, Drift, check
 from inspector.engine.reports.json_report import totals
 from inspector.engine.reports.selected import Selected
-from inspector.engine.verdict import Verdict
 from inspector.formats.masking import as_first_masked
 from inspector.formats.reading import Skipped, unread_warning
 
@@ -62,14 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-avoidable",
         type=_percent,
         metavar="PERCENT",
-        help="fail if more than this share of the cost was avoidable",
+        help="fail if more than this share of the cost was avoidable, or if the log could not have shown that",
     )
 
 
 def run_gates(selected: Selected, options: argparse.Namespace) -> list[Gate]:
     gates = _baseline_gates(selected.alone(), options) if options.baseline else []
     if options.max_avoidable is not None:
-        gates.append(avoidable_gate(selected.verdicts, options.max_avoidable))
+        gates.append(avoidable_gate(selected, options.max_avoidable))
     if selected.verdicts:
         return gates
     return [replace(gate, passed=False, summary="No call is selected, so nothing could be checked.") for gate in gates]
@@ -160,7 +160,8 @@ def _summary(result: Check, file: str) -> str:
     return f"The layout drifted from {file}, in a check of {calls}." if result.drifts else f"{file} holds for {calls}."
 
 
-def avoidable_gate(verdicts: list[Verdict], limit: Decimal) -> Gate:
+def avoidable_gate(selected: Selected, limit: Decimal) -> Gate:
+    verdicts = selected.verdicts
     sums = totals(verdicts)
     cost = sum((verdict.cost or Decimal(0) for verdict in verdicts), Decimal(0))
     avoidable = sum((verdict.net_avoidable or Decimal(0) for verdict in verdicts), Decimal(0))
@@ -174,6 +175,9 @@ def avoidable_gate(verdicts: list[Verdict], limit: Decimal) -> Gate:
     about = "≈ " if sums["estimated"] else ""
     money = f"{about}{dollars(avoidable)} of {about}{dollars(cost)}"
     passed = percent <= limit
+    if passed and (doubt := why_inconclusive(selected)):
+        summary = f"{doubt.reason}, so the avoidable share could not be checked."
+        return Gate("max_avoidable", False, summary, [doubt.advice], fields)
     side = "within" if passed else "over"
     summary = f"{about}{percent:.1f}% of the cost was avoidable ({money}), {side} the limit of {limit}%."
     details = [f"Not checked: {counted(unpriced, 'call')} without prices."] if unpriced else []

@@ -60,7 +60,7 @@ def test_the_demo_covers_nothing(dashboard, project):
 def test_a_gate_fails_on_a_report_alone(analyze):
     status, text = analyze([export(USES)], "--max-avoidable", "100")
     assert (status, "FAILED: A usage report holds no calls" in text) == (1, True)
-    status, text = analyze([export(USES), log(1, 500)], "--max-avoidable", "100")
+    status, text = analyze([export(USES), log(1, 500), log(2, 500)], "--max-avoidable", "100")
     assert (status, "Not checked: the usage report" in text) == (0, True)
 
 

@@ -26,12 +26,12 @@ def outside_examples(passages: list[str]) -> Iterator[str]:
         if not (depth or tags or announced):
             yield passage
         depth = max(0, depth + tags.count("") - tags.count("/"))
-        announces = passage.rstrip().endswith(":") and bool(_EXAMPLE.search(_lead(passage, len(passage))))
+        announces = passage.rstrip().endswith(":") and bool(_EXAMPLE.search(lead_of(passage, len(passage))))
         announced = announces or (announced and bool(passage.strip()))
 
 
 def holds_only_example_times(passage: str) -> bool:
-    leads = [_lead(passage, found.start()) for found in TIMESTAMP.finditer(passage)]
+    leads = [lead_of(passage, found.start()) for found in TIMESTAMP.finditer(passage)]
     return bool(leads) and all(map(_EXAMPLE.search, leads))
 
 
@@ -39,13 +39,17 @@ def holds_a_clock(passage: str, today: date) -> bool:
     """A time that is introduced as the present one or, in any language, is recent and exact to the second."""
     first, last = (today - _RECENT).isoformat(), (today + timedelta(days=1)).isoformat()
     for found in TIMESTAMP.finditer(passage):
-        lead = _lead(passage, found.start())
+        lead = lead_of(passage, found.start())
         was_read_off = first <= found["day"] <= last and found["seconds"] not in (None, "00", "59")
         if (was_read_off or _NOW.search(lead)) and not _EXAMPLE.search(lead):
             return True
     return False
 
 
-def _lead(passage: str, position: int) -> str:
+def is_example_lead(lead: str) -> bool:
+    return bool(_EXAMPLE.search(lead))
+
+
+def lead_of(passage: str, position: int) -> str:
     """The words of its sentence that come before."""
     return _SENTENCE_END.split(passage[max(0, position - _LEAD) : position])[-1]
