@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.causes.expired import Expired
+from inspector.engine.causes.history_lost import HistoryLost
 from inspector.engine.causes.prefix_lost import PrefixLost
 from inspector.engine.causes.unread_write import UnreadWrite
 from inspector.engine.misses.cause import all_causes
@@ -96,8 +97,9 @@ class Product:
             for fault in faults_of(finding):
                 findings[fault].add(finding)
         if (lost := Fault(PrefixLost.name)) in findings:
-            # Without bodies or sessions, usage cannot always tell these two apart.
-            findings[lost] |= findings.pop(Fault(UnreadWrite.name), set())
+            # Without bodies, one fault shows as any of these: in busy hours its start is more often still cached.
+            for alike in (UnreadWrite.name, HistoryLost.name):
+                findings[lost] |= findings.pop(Fault(alike), set())
         return (History(self, fault, findings[fault]) for fault in sorted(findings))
 
 

@@ -126,3 +126,7 @@ def test_call_by_call_it_begins_once_and_ends_once():
         if verdict.started >= START + 4 * 24 * HOUR
     )
     assert [state for state, _ in groupby(states)] == [[], [True], [False]]
+
+
+def test_without_bodies_a_fault_that_only_shows_under_another_name_is_no_regression():
+    assert Log().days(0, 7, "prefix_lost").days(7, 9, "history_lost").regressions() == []
