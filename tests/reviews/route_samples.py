@@ -13,6 +13,7 @@ def samples(project):
     return {
         "review": review.pk,
         "revision": Plain(1),
+        "earlier": Plain(1),
         "anchor": Plain("1-0"),
         "thread": thread.pk,
         "comment": comment.pk,
