@@ -3,6 +3,10 @@
     python benchmarks/fit_tokens.py RECORDINGS [--dry-run]
 
 RECORDINGS holds native logs with usage, at any depth, each named `<repository>--<anything>.jsonl`.
+
+The recordings are not part of this project. They come from the test suites of pydantic-ai, Logfire, rig, dd-trace-js,
+dd-trace-py, ruby_llm, Mirascope, OpenLLMetry (Python and JavaScript), Anthropic's Python and Go SDKs, ellmer, chatlas,
+llm-anthropic, opentelemetry-python-contrib, langchaingo and fantasy, all under the MIT, Apache 2.0 or BSD licences.
 """
 
 # ruff: noqa: C408 (the tables of priors read best as keywords)

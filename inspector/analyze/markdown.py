@@ -13,6 +13,7 @@ from inspector.analyze.gates import Gate
 from inspector.analyze.selecting import group_lines, selection_lines
 from inspector.analyze.spelling import PREDICTED, escaped, file_and_line, where_and_when
 from inspector.engine.figures import counted, dollars
+from inspector.engine.misses.cause import in_manual
 from inspector.engine.regressions import wording
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.reports.affected import Affected
@@ -93,6 +94,7 @@ def _findings(selected: Selected) -> Iterator[str]:
         inferred = [evidence] if finding.dearest.basis == "inferred" else []
         where = where_and_when(finding, selected.caller_of(finding))
         lines = [summary, where, *_affects(selected.affected_by(finding)), *inferred, f"Fix: {advice}"]
+        lines.append(f"Manual: {in_manual(finding.dearest)}")
         yield from (f"   {line}" for line in _fenced(map(_shown, lines)))
     if len(found) > _MOST_FINDINGS:
         yield f"\n`--json` lists {counted(len(found) - _MOST_FINDINGS, 'smaller finding')} more."

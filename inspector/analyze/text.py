@@ -7,6 +7,7 @@ from decimal import Decimal
 from inspector.analyze.selecting import group_lines, selection_lines
 from inspector.analyze.spelling import PREDICTED, escaped, file_and_line, where_and_when
 from inspector.engine.figures import counted, dollars
+from inspector.engine.misses.cause import in_manual
 from inspector.engine.reports.affected import in_words
 from inspector.engine.reports.findings import Finding
 from inspector.engine.reports.json_report import caveats, failures, totals
@@ -70,6 +71,7 @@ def _finding(rank: int, finding: Finding, selected: Selected) -> Iterator[str]:
         yield f"   Affects {in_words(affected)}."
     yield f"   See {file_and_line(selected.analysis.calls[finding.dearest.call].source)}. {evidence}"
     yield f"   Fix: {advice}"
+    yield f"   Manual: {in_manual(finding.dearest)}"
     if report := maintainers_report(finding):
         yield from ("", "   A report for its maintainers:", *(f"   {line}" for line in report.splitlines()))
 

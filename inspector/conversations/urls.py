@@ -3,6 +3,7 @@ from django.urls import include, path
 from inspector.conversations.search.views import find
 from inspector.conversations.views import (
     blocks,
+    causes,
     conversation,
     family,
     filter_menus,
@@ -29,6 +30,7 @@ _call = [
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("summary/", overview.summary, name="summary"),
+    path("causes/", causes.causes, name="causes"),
     path("findings/", findings.findings, name="findings"),
     path("findings/<slug:finding>/", findings.finding, name="finding"),
     path("findings/<slug:finding>/task/", tasks.task, name="task"),

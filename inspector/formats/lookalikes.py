@@ -1,4 +1,9 @@
-"""Tell a call from what resembles one: saved chats and training data have `messages` too, and sums have usage."""
+"""Tell a call from what resembles one: saved chats and training data have `messages` too, and sums have usage.
+
+Unless the log calls it a request, an object is one only if its messages have a role and no times of their own. It must
+also have `max_tokens`, or else no usage in its messages and either a logged response, or a model, system prompt or
+tools with a last turn that is not the assistant's. Counts with a date but no time, duration or id may be a day's sum.
+"""
 
 import re
 from typing import Any

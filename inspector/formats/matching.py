@@ -2,6 +2,10 @@
 
 A log holds a call at most once, so a record only joins a call that has none from its log. It joins the call of a record
 with its fingerprint. Failing that, it merges with every call that shares one of its keys and passes `same_call`.
+
+Records with a shared message or request id are one call unless their models, counts, times or bodies conflict. Without
+one they need the same start to the millisecond, model, body and usage. The fuller record wins, the other fills its
+gaps, and the order in which logs are added does not matter.
 """
 
 from collections import defaultdict

@@ -1,4 +1,10 @@
-"""Join requests and responses that an application logged as separate records."""
+"""Join requests and responses that an application logged as separate records.
+
+Halves are joined by an id that only the two share, by file names that differ only in "request" and "response", or else
+by order. A response that could answer several requests is skipped, so that no call counts twice. A native log may hold
+lone halves on purpose, so its lines are joined only if two of each kind come among the first twelve, before any whole
+call, or after a home-made half.
+"""
 
 import re
 from collections import defaultdict

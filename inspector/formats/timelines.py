@@ -1,4 +1,8 @@
-"""Calls without a time replay only with those of their file or, if each has a file of its own, of their folder."""
+"""Calls without a time replay only with those of their file or, if each has a file of its own, of their folder.
+
+Files of one call each replay in the natural order of their names. A longer file is known by its first two calls, so one
+that grows from one call to two counts as new.
+"""
 
 import re
 from collections import Counter, defaultdict

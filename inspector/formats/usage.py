@@ -1,4 +1,8 @@
-"""Usage as applications, frameworks and gateways spell it, made the API's. Names are compared by `plain_name`."""
+"""Usage as applications, frameworks and gateways spell it, made the API's. Names are compared by `plain_name`.
+
+`prompt_tokens`, and a count beside `input_token_details`, include cached tokens. A `total_tokens` tells whether other
+counts include cached or reasoning tokens.
+"""
 
 import re
 from collections.abc import Iterator

@@ -8,7 +8,7 @@ from inspector.projects.models import DEFAULT_SLUG, Membership, Project
 
 
 def add_project_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--project", metavar="SLUG", default=DEFAULT_SLUG, help=f"Default: {DEFAULT_SLUG}.")
+    parser.add_argument("--project", metavar="SLUG", default=DEFAULT_SLUG, help="The project, if not the default one.")
 
 
 def project_named(slug: str) -> Project:

@@ -1,4 +1,4 @@
-"""The recipe in docs/sending.md, compiled from that page's text and run with the real SDK."""
+"""examples/capture.ts and its use in docs/sending.md, compiled and run with the real SDK."""
 
 import json
 import os
@@ -26,9 +26,9 @@ GIVEN = [TEXT, "/v1/messages", answers.REPLY, TEXT, 400, "broken", "message_star
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     node, npm, folder = find_program("node"), find_program("npm"), tmp_path_factory.mktemp("typescript")
-    recipe, usage = re.findall(r"```ts\n(.*?)```", (CHECKOUT / "docs/sending.md").read_text(), re.DOTALL)
+    [usage] = re.findall(r"```ts\n(.*?)```", (CHECKOUT / "docs/sending.md").read_text(), re.DOTALL)
     usage = usage.replace('"http://127.0.0.1:8000", "pi_record_…"', "process.argv[2], process.argv[3]")
-    (folder / "capture.ts").write_text(recipe)
+    (folder / "capture.ts").write_text((CHECKOUT / "examples/capture.ts").read_text())
     (folder / "shop.ts").write_text(usage + Path(__file__).with_name("shop.ts").read_text())
     (folder / "package.json").write_text('{"type": "module"}')
     install = [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", *PACKAGES]

@@ -6,6 +6,7 @@ stand_in.received[0].json["model"]
 """
 
 import json
+import sys
 import threading
 import uuid
 from collections import deque
@@ -50,8 +51,8 @@ class Received:
 class StandIn(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Exchange)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Exchange)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
         self.cache = PrefixCache()
@@ -262,3 +263,7 @@ def _event(data):
 
 def _error_body(status, message):
     return {"type": "error", "error": {"type": ERROR_TYPES.get(status, "api_error"), "message": message}}
+
+
+if __name__ == "__main__":  # For the tutorial: python -m tests.support.stand_in PORT
+    StandIn(int(sys.argv[1])).serve_forever()

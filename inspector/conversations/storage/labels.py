@@ -1,4 +1,8 @@
-"""Store the labels of verdicts, so that no label can multiply the hourly sums. See `models/labels.py`."""
+"""Store the labels of verdicts, so that no label can multiply the hourly sums. See `models/labels.py`.
+
+A project's first 32 names, `app` and `release` start in sets, which are part of the sums. When one app has over 32 sets
+in a day, the name with the most values leaves the sets for good, and is kept per call.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping

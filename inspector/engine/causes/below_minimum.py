@@ -13,6 +13,7 @@ class BelowMinimum(Cause):
         "The marked prefix is too short to cache.",
         "Move the breakpoint later once the prompt is long enough, or accept it: short prompts cost little.",
     )
+    for_example = "You mark a 200-token prompt, far below the model's minimum."
     why_no_fix = "The API caches nothing this short, wherever the breakpoint is."
     is_fault = False
 

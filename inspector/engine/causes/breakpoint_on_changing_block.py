@@ -15,6 +15,7 @@ class BreakpointOnChangingBlock(Cause):
         "The breakpoint sat on content that did not come back.",
         f"Put what changes last, in a block of its own without `cache_control`. {advice.MARK_WHAT_LASTS}",
     )
+    for_example = "The only `cache_control` is on retrieved passages, which the next call replaces."
     split_by_place = True
 
     @check(Order.BREAKPOINTS)

@@ -21,6 +21,7 @@ class CachesSplit(Cause):
         "Each account, workspace, region and provider has its own cache. Have the gateway or key pool choose one when "
         "a conversation begins, and send all its calls there.",
     )
+    for_example = "A gateway sends odd turns to one account and even turns to another."
     why_no_fix = "The requests are right. What has to change is where they are sent."
 
     @check(Order.INFERRED - 10)

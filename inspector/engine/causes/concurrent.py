@@ -10,6 +10,7 @@ class Concurrent(Cause):
         "The call began before the call that wrote its prefix had answered.",
         "Send one call, wait for its first token, and then fan out.",
     )
+    for_example = "Ten calls with the same prompt start at once, and all ten write it."
     why_no_fix = "The requests are right. What has to change is when they are sent."
     about_timing = True
 

@@ -16,6 +16,7 @@ _AFTER_A_LONG_BREAK = (
 class Expired(Cause):
     name = "expired"
     wording = Wording("The cache entry had expired.", f"{_IF_IT_PAYS} {advice.HOUR_THROUGHOUT}")
+    for_example = "A customer answers after ten minutes, but the entry lasted five."
     about_timing = True
 
     @check(Order.ENTRY + 10)

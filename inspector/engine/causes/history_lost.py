@@ -10,6 +10,7 @@ class HistoryLost(Cause):
         "The history was lost from the cache.",
         "Look for something that edits earlier messages, the end of the system prompt, or a setting such as thinking.",
     )
+    for_example = "In a log without requests, a turn reads 8,000 of its 50,000 cached tokens."
     why_no_fix = "The log does not hold the requests, so there is nothing to rewrite."
 
     @check(Order.INFERRED + 50)

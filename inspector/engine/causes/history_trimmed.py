@@ -10,6 +10,7 @@ class HistoryTrimmed(ContentCause):
         "The oldest turns were dropped, which shifts all the rest.",
         advice.TRIM_IN_STEPS,
     )
+    for_example = "You send `history[-20:]`, so every call starts with another message."
 
     def example(self) -> Example:
         return [call(3), call(4, messages=history(4)[2:])]

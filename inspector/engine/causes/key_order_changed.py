@@ -11,6 +11,7 @@ class KeyOrderChanged(ContentCause):
         "Equal data came with its keys in another order.",
         advice.ORDER_OF_KEYS,
     )
+    for_example = "A schema lists `code, town` in one call and `town, code` in the next."
 
     def example(self) -> Example:
         return [call(3), call(4, tools=[tool("track", ("town", "code")), tool("weigh")])]

@@ -13,6 +13,7 @@ class LookbackExceeded(Cause):
         "The entry lay more than 20 blocks before the next breakpoint.",
         advice.MARK_PREVIOUS_END,
     )
+    for_example = "One turn appends 30 blocks, and only the last is marked."
 
     @check(Order.ENTRY)
     def out_of_reach(self, evidence: Evidence) -> Miss | None:

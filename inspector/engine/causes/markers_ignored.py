@@ -11,6 +11,7 @@ class MarkersIgnored(Cause):
         "Something after this log drops `cache_control`, or hides the cache counts. Send one such request straight "
         "to the API: if `cache_creation_input_tokens` is above 0 there, mend or bypass the gateway or adapter.",
     )
+    for_example = "A gateway strips `cache_control` from every request."
     why_no_fix = "The request is right. What has to change is whatever drops its markers on the way to the API."
 
     @check(Order.BREAKPOINTS - 10)  # No breakpoint would have worked, wherever it stood.

@@ -21,6 +21,7 @@ class MessagesChanged(ContentCause):
     name = "messages_changed"
     label = "history edited"
     wording = Wording("History that was already sent was edited.", "Store what was sent and send it again unchanged.")
+    for_example = "You shorten an old tool result to save tokens."
     why_no_fix = "Undoing the edit would change what the model is told, and only you know if it was meant."
     in_diagnostics = True
 

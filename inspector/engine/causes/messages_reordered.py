@@ -17,6 +17,7 @@ class MessagesReordered(ContentCause):
     wording = Wording(
         "Blocks of the history came back in another order.", "Store what was sent, and send it again in that order."
     )
+    for_example = "Parallel tool results are reloaded from a database in another order."
     split_by_place = False
 
     def word(self, verdict: Verdict, pattern: Pattern) -> Wording:

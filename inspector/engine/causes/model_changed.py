@@ -12,6 +12,7 @@ class ModelChanged(ContentCause):
         "The model changed.",
         "Each model has its own cache. Keep a conversation on one model, or switch when its cache is cold anyway.",
     )
+    for_example = "A router sends the fourth turn to a cheaper model."
     why_no_fix = "Each model has its own cache, and which one answers is your choice."
     in_diagnostics = True
 

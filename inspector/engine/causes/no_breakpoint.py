@@ -19,6 +19,7 @@ class NoBreakpoint(Cause):
         "Repeated content has no breakpoint after it.",
         advice.MARK_WHAT_LASTS,
     )
+    for_example = "Only `system` is marked, so the growing history is never cached."
 
     @check(Order.BREAKPOINTS + 10)
     def repeats_past_the_last_breakpoint(self, evidence: Evidence) -> Miss | None:

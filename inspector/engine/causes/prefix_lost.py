@@ -10,6 +10,7 @@ class PrefixLost(Cause):
         "The whole prompt was lost from the cache.",
         "Look for changing tools, a time or an id in the system prompt, or a gateway that switches accounts.",
     )
+    for_example = "In a log without requests, a turn reads nothing a minute after the last."
     why_no_fix = "The log does not hold the requests, so there is nothing to rewrite."
 
     @check(Order.INFERRED + 50)

@@ -44,6 +44,7 @@ class RepeatedAfterChange(Cause):
         "A long text is sent again and again, but always after something that differs.",
         advice.SHARED_TEXT_FIRST,
     )
+    for_example = "Each prompt is a new question followed by the same long manual."
     # No breakpoint helps a text that stands behind a change.
     overrules = (BelowMinimum.name, BreakpointOnChangingBlock.name, NoBreakpoint.name)
 

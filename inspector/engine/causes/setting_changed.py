@@ -13,6 +13,11 @@ _ADVICE = {
 
 class SettingChanged(ContentCause):
     name = "setting_changed"
+    wording = Wording(
+        "A setting that the cache depends on changed.",
+        "Hold it steady for the whole conversation. Some models let you change the effort with a system message.",
+    )
+    for_example = "One turn sets `tool_choice`, or raises the effort."
     why_no_fix = "No message can stand in for this setting, and holding it steady would change the replies."
 
     def word(self, verdict: Verdict, pattern: Pattern) -> Wording:

@@ -15,6 +15,7 @@ class SystemChanged(ContentCause):
         f"{advice.KEEP_SYSTEM}{advice.SYSTEM_MESSAGE} {advice.SENT_ONCE}",
         f"{advice.KEEP_SYSTEM}{advice.USER_MESSAGE} {advice.SENT_ONCE}",
     )
+    for_example = "`system` says `Current time: 09:00:05`, and next `Current time: 09:00:41`."
     in_diagnostics = True
 
     @check(Order.INFERRED)

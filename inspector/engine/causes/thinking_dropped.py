@@ -9,6 +9,7 @@ from inspector.engine.verdict import How, Verdict
 class ThinkingDropped(ContentCause):
     name = "thinking_dropped"
     wording = Wording("Earlier thinking blocks were left out.", "Send thinking blocks back untouched.")
+    for_example = "You store only the text of each reply, and send that back."
     why_no_fix = "Whether the model should see its earlier thinking is your choice."
 
     @check(Order.REPORTED + 10)

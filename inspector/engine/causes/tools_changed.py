@@ -17,6 +17,7 @@ class ToolsChanged(ContentCause):
         "Send the same `tools` on every call, since this model cannot change them mid-conversation. To say which "
         f"apply now, append a user message after the latest user turn. {advice.STAYS}",
     )
+    for_example = "A `refund` tool is added once the customer signs in."
     in_diagnostics = True
 
     def word(self, verdict: Verdict, pattern: Pattern) -> Wording:

@@ -7,6 +7,7 @@ from inspector.engine.misses.content import ContentCause
 class ToolsReordered(ContentCause):
     name = "tools_reordered"
     wording = Wording("The same tools came in another order.", advice.ORDER_OF_TOOLS)
+    for_example = "The tools come from a `set`, so each process orders them differently."
     split_by_place = False
 
     def example(self) -> Example:

@@ -11,6 +11,7 @@ class TtlDowngraded(Cause):
         "An hour was asked for, five minutes were billed, and the entry expired.",
         "Something between you and the API drops `ttl`. Check what leaves your gateway.",
     )
+    for_example = "You ask for an hour, but usage shows only `ephemeral_5m_input_tokens`."
     why_no_fix = "The request already asks for an hour. Something on the way to the API drops it."
     about_timing = True
 

@@ -12,6 +12,7 @@ class TtlMixed(Cause):
         "A 5m entry was passed over because a later 1h breakpoint missed.",
         f"Use one TTL for the same content. {advice.HOUR_THROUGHOUT}",
     )
+    for_example = "A conversation starts with five-minute breakpoints and switches to an hour."
 
     @check(Order.ENTRY)
     def passed_over(self, evidence: Evidence) -> Miss | None:

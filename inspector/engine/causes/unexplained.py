@@ -9,6 +9,7 @@ class Unexplained(Cause):
         "Less was read than expected, and the log does not say why.",
         "Check that calls reach one workspace and region and that no gateway rewrites them. Turn on cache diagnostics.",
     )
+    for_example = "An identical request reads nothing 30 seconds later."
     why_no_fix = "The log does not show a cause, so there is nothing to rewrite."
 
     @check(Order.LAST)

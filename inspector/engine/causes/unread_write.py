@@ -47,6 +47,7 @@ class UnreadWrite(Cause):
         "Input that never returns is written to the cache on every call.",
         advice.UNMARK_INPUT,
     )
+    for_example = "A classifier marks each e-mail, which it never sends again."
 
     def revise(self, judged: Judged) -> Iterator[Revision]:
         verdict = judged.verdict

@@ -1,4 +1,8 @@
-"""Edits made by hand. Each finds its place by content, so one made on a single call can apply to many."""
+"""Edits made by hand. Each finds its place by content, so one made on a single call can apply to many.
+
+A tool is found by its definition or name, a system block by the same or the most similar text, a message's block by its
+content or tool call id, and a breakpoint near the end by its distance from the end.
+"""
 
 from inspector.engine.edits.blocks import (
     DropThinking,

@@ -15,6 +15,7 @@ class ApplyPolicy(Fixer):
     """No cause asks for it, so `--fix all` never tries it."""
 
     name = "layout"
+    title = "Replace every breakpoint with the cheapest rule"
     order = 80
     only_markers = True
 

@@ -1,4 +1,8 @@
-"""Find each of the client's calls in the outgoing log. A wrong pair blames the gateway, so in doubt there is none."""
+"""Find each of the client's calls in the outgoing log. A wrong pair blames the gateway, so in doubt there is none.
+
+First by an id that each log has once, then by an equal prompt or equal messages, and last by a reply or final message
+that no other call has. Without an id, two calls must start within five minutes and not have different replies.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict

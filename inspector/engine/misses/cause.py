@@ -1,4 +1,12 @@
-"""What a file in `engine/causes` declares."""
+"""What a file in `engine/causes` declares.
+
+A difference between two requests is a `ContentCause`. It needs a `ChangeKind` of its name in `engine/verdict.py`, which
+`engine/diff/changes.py` gives to that difference.
+
+A cause that shows only in later calls overrides `revise`. It leaves keys in `judged.left`, and finds earlier calls with
+`judged.state.seek`. What it must remember goes in a field of `Verdict`. If that holds a call's id, add it to
+`renumbered` in `tests/conversations/test_storage.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -55,6 +63,7 @@ class Cause(ABC):
     name: str  # Stored with verdicts and printed in reports, so it never changes.
     label = ""  # For a badge. By default the name, with spaces.
     wording: Wording
+    for_example: str  # One everyday case, for the manual.
     why_no_fix = "No rewrite of the requests is known to mend this."  # Shown unless a fix names this cause.
     split_by_place = False  # Misses at different paths are different findings.
     is_fault = True  # Otherwise it is shown without alarm, and counts no money.
@@ -105,6 +114,10 @@ def checks() -> list[tuple[str, Callable[[Evidence], Miss | None]]]:
 def causes_with_hindsight() -> list[Cause]:
     """They are asked in the order of their names."""
     return [cause for cause in all_causes().values() if type(cause).revise is not Cause.revise]
+
+
+def in_manual(miss: Verdict) -> str:
+    return f"docs/causes.md#{miss.cause}"
 
 
 def is_fault(verdict: Verdict) -> bool:

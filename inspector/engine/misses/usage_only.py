@@ -1,4 +1,8 @@
-"""Calls that were logged without their prompt. Usage shows when the cache broke and by how much, seldom why."""
+"""Calls that were logged without their prompt. Usage shows when the cache broke and by how much, seldom why.
+
+Without bodies, a read that falls at least 256 tokens short of what the previous call cached is a break, and a prompt
+that halves is taken for a compaction.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""Redact text and media under a throwaway key, keeping sizes, equality and the place of a difference."""
+"""Redact text and media under a throwaway key, keeping sizes, equality and the place of a difference.
+
+Hiding is not encryption: lengths, punctuation and repetition remain. The key is new for each download and is not kept.
+"""
 
 import base64
 import io

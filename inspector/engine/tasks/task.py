@@ -10,6 +10,7 @@ from inspector.engine.catalog import catalog
 from inspector.engine.causes.expired import Expired
 from inspector.engine.figures import counted, dollars
 from inspector.engine.finished_agents.known import Agent, agent_of
+from inspector.engine.misses.cause import in_manual
 from inspector.engine.misses.explanation import Explanation, explain
 from inspector.engine.misses.triggers import public
 from inspector.engine.reports.findings import Finding
@@ -60,7 +61,7 @@ def task(finding: Finding, call_of: CallOf) -> str:
     pattern = "" if agent or hour_does_not_pay else pattern_for(miss)
     paragraphs = [
         f"# Fix a prompt cache miss: {told.summary}",
-        f"{_WHY} {_saving(finding)}",
+        f"{_WHY} {_saving(finding)} Prefix Inspector's manual has more at `{in_manual(finding.dearest)}`.",
         "## Where",
         as_data(_facts(finding, miss, call_of)),
         *_what_the_log_lacks(miss),

@@ -1,4 +1,8 @@
-"""Preserved thinking: on newer models a block's signature covers all that came before it, so an edit can be refused."""
+"""Preserved thinking: on newer models a block's signature covers all that came before it, so an edit can be refused.
+
+Markers, key order, parameters and unused deferred tools are no change, nor is leaving out the oldest or newest
+thinking.
+"""
 
 from collections.abc import Hashable, Iterator
 from itertools import pairwise

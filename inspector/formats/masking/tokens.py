@@ -1,4 +1,7 @@
-"""Tokens that are known by how they begin. Most prefixes and lengths are facts from gitleaks' list of rules."""
+"""Tokens that are known by how they begin. Most prefixes and lengths are facts from gitleaks' list of rules.
+
+That list is at https://github.com/gitleaks/gitleaks, under the MIT licence.
+"""
 
 import re
 

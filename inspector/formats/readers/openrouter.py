@@ -1,4 +1,7 @@
-"""OpenRouter's generation records and its activity CSV: usage without requests, and seldom a count of writes."""
+"""OpenRouter's generation records and its activity CSV: usage without requests, and seldom a count of writes.
+
+Writes are worked out from what caching cost and the list price, for five minutes unless only an hour explains it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

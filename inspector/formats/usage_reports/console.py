@@ -1,4 +1,8 @@
-"""The Console's CSV, also after a spreadsheet has spelled its dates and numbers anew."""
+"""The Console's CSV, also after a spreadsheet has spelled its dates and numbers anew.
+
+Whether `1/12/2026` is in January or December is told by the other dates, or by the month in the file's name. If neither
+tells, the row is refused.
+"""
 
 import re
 from collections import defaultdict

@@ -43,11 +43,6 @@ def test_the_example_shows_its_cause(name):
     assert all(sentence.endswith(".") for sentence in explain(last))
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_the_manual_names_it(name):
-    assert f"| `{name}` |" in (CHECKOUT / "docs/causes.md").read_text(encoding="utf-8")
-
-
 def test_the_conversation_that_examples_start_from_is_healthy():
     assert [verdict.cause for verdict in verdicts_of(map(examples.call, range(1, 6)))] == [None] * 5
 

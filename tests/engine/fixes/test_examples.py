@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -16,7 +15,6 @@ from inspector.engine.policies.options import best_layouts
 from tests.api.logs import analysis_of
 from tests.engine.fixes.traffic import errors
 
-MANUAL = Path(__file__).parents[3] / "docs/fixes.md"
 FILES = [module.name for module in pkgutil.iter_modules(fixes.__path__)]
 
 
@@ -54,8 +52,3 @@ def test_the_example_is_offered_its_fix(name):
     assert set(fixer.mends) <= all_causes().keys()
     assert offer(analysis.verdicts[-1]).fix.kind == name
     assert [fix.kind for fix in fix_all(analysis)[0]] == ([] if fixer.only_by_name else [name])
-
-
-@pytest.mark.parametrize("name", FILES)
-def test_the_manual_names_it(name):
-    assert f"| `{name}` |" in MANUAL.read_text(encoding="utf-8")
