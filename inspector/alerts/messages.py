@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from inspector.alerts.models import Alert, Delivery, Destination
 from inspector.engine.calls.readable import one_line
-from inspector.engine.figures import counted, dollars, period
+from inspector.engine.figures import counted, dollars
 
 _LONGEST_NAME, _LONGEST_LINE = 80, 800
 
@@ -34,7 +34,7 @@ def about(alert: Alert, event: Delivery.Event, destination: Destination) -> Mess
         link, path = "See the alerts", reverse("alerts", args=[alert.project.slug])
     elif event == Delivery.Event.ENDED and alert.ended:
         title = f"Cache regression ended in {where}"
-        lines = [alert.summary, f"{period(alert.started, alert.ended)}: {so_far}."]
+        lines = [alert.summary, f"It struck {counted(alert.calls, 'call')}."]
         link, path = "See the finding", alert.finding_path
     else:
         title = f"Cache regression began in {where}"

@@ -13,6 +13,7 @@ from inspector.alerts.matching import matched
 from inspector.alerts.models import Alert, Delivery
 from inspector.conversations.models import HAS_FINDING, StoredVerdict, Upload, to_nano
 from inspector.conversations.storage.acceptances import accepted_keys
+from inspector.conversations.storage.expiring import expired_until
 from inspector.engine.regressions.regression import Regression
 from inspector.projects.models import Project
 from inspector.projects.text import storable
@@ -36,12 +37,25 @@ def open_alerts(project: Project) -> QuerySet[Alert]:
 def update_alerts(project: Project, regressions: Sequence[Regression]) -> None:
     """Doing it again changes nothing. One process at a time may do it for a project."""
     accepted, stored = accepted_keys(project), list(project.alerts.all())
-    known = matched(regressions, stored)
+    known, until = matched(regressions, stored), expired_until(project)
     for index, regression in enumerate(regressions):
         alert = known.get(index) or Alert(project=project)
-        _follow(alert, regression, _latest_miss(project, regression), regression.finding in accepted)
+        if alert.ended and until and alert.started < until and regression.calls <= alert.calls:
+            _keep_record(alert, regression, regression.finding in accepted)
+        else:
+            _follow(alert, regression, _latest_miss(project, regression), regression.finding in accepted)
     for alert in set(stored) - set(known.values()):
         _lose(alert)
+
+
+def _keep_record(alert: Alert, regression: Regression, is_accepted: bool) -> None:
+    """It is over and its calls are expiring. Their sums know less than they did: no minute, line or customer."""
+    alert.finding = regression.finding
+    if is_accepted:
+        alert.quiet = Alert.Quiet.ACCEPTED
+    elif alert.quiet == Alert.Quiet.ACCEPTED:
+        alert.quiet = "" if alert.times_raised else Alert.Quiet.HISTORY
+    alert.save()
 
 
 def _follow(alert: Alert, regression: Regression, miss: _Miss, is_accepted: bool) -> None:

@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from inspector.conversations.models import SourceRecord, StoredCall
 from inspector.conversations.storage.ages import cutoff
 from inspector.conversations.storage.deleting import empty_the_log, expire_calls
+from inspector.conversations.storage.expiring import drop_demo_sums
 from inspector.engine.figures import counted
 from inspector.experiments.expiry import expire_experiment, expired_experiments
 from inspector.gateway.models import GatewayCheck
@@ -65,6 +66,7 @@ def remove_expired(job: Job) -> None:
         old = project.uploads.filter(created_at__lt=expired.cutoff, watch_key="", agent="", source=None)
         emptied = old.filter(calls=None, records=None, report_buckets=None)
         emptied.filter(Q(job=None) | Q(job__ended_at__isnull=False)).delete()
+        drop_demo_sums(project)
     for noun, number in deleted.items():
         _note(project, number, f"Deleted {counted(number, noun)} older than {counted(days, 'day')}")
     for noun, number in {"experiment": _expire_experiments(job), "revision": _expire_revisions(project)}.items():

@@ -8,8 +8,9 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from inspector.alerts import metrics
+from inspector.alerts.stamps import stamp_of
 from inspector.conversations.models import Upload
-from inspector.conversations.storage.deleting import delete_calls
+from inspector.conversations.storage.deleting import delete_calls, expire_calls
 from inspector.conversations.storage.findings import stored_findings
 from inspector.conversations.storage.store import Store
 from inspector.engine.calls.call import Call
@@ -107,3 +108,11 @@ def test_a_source_that_falls_silent_is_shown_here_and_among_the_alerts(client, p
     assert total(samples, "source_last_call_timestamp_seconds", source="busy") == pytest.approx(now.timestamp(), abs=1)
     assert "stopped" in page
     assert "busy" not in page
+
+
+def test_sums_of_a_log_that_expires_at_once_change_the_stamp(project):
+    broken(project)
+    before, kept = stamp_of(project), list(project.calls.values_list("pk", flat=True))
+    broken(project, ago=timedelta(days=40))
+    expire_calls(project, lambda: project.calls.exclude(pk__in=kept))
+    assert stamp_of(project) != before

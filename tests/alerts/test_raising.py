@@ -153,3 +153,19 @@ def test_it_still_ends_after_retention_has_removed_its_calls(project, found):
     found(regression := broken(project))
     expire_calls(project, project.calls.all)
     assert found(over(regression)) == ["began", "ended"]
+
+
+@pytest.mark.parametrize("seems_over", [True, False])
+def test_an_ended_alert_keeps_what_was_known_before_its_calls_expired(project, found, seems_over):
+    found(regression := over(broken(project, ago=3 * HOUR)))
+    record = Alert.objects.values().get()
+    expire_calls(project, project.calls.all)
+    rough = replace(regression, started=regression.started.replace(minute=0, second=0), caller="", summary="Rough.")
+    found(rough if seems_over else replace(rough, ended=None))
+    assert Alert.objects.values().get() == record
+
+
+def test_the_message_of_an_end_does_not_repeat_its_summary(project, found, receiver):
+    found(regression := broken(project))
+    found(over(regression))
+    assert receiver.posted[1].json["text"].splitlines()[1:-1] == [regression.summary, "It struck 2 calls."]

@@ -152,6 +152,7 @@ class ExpiredHour(models.Model):
     hour = models.IntegerField()
     application = models.BigIntegerField()
     last_call = models.BigIntegerField()
+    is_demo = models.BooleanField(default=False)  # Its sums go when the demo does.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "hour", "application"], name="an_hour_expires_once")]

@@ -13,6 +13,7 @@ from inspector.conversations.storage.applications import stored_applications
 from inspector.conversations.storage.findings import (
     SummedFinding,
     SummedFindings,
+    monthly_by_sums,
     stored_history,
     summed_findings,
     with_evidence,
@@ -49,6 +50,7 @@ class ListedFinding:
     first_seen: datetime | None
     last_seen: datetime | None
     finding: Finding | None = None  # None once its calls have expired.
+    recent_monthly: Decimal | None = None
     stop: Stop | None = None
     acceptance: Acceptance | None = None
     # Filled in by `with_who`, for those that are shown.
@@ -73,6 +75,12 @@ class ListedFinding:
         return in_words(faults[-1]) if faults else ""
 
     @property
+    def name_in_alerts(self) -> str:
+        """That of its application, where pages call it by its prompt's first words."""
+        application = self.application
+        return "" if application.label or application.prompt == application.public_name else application.public_name
+
+    @property
     def state(self) -> State:
         if self.acceptance and not (self.stop and self.stop.is_fixed):
             return State.ACCEPTED
@@ -80,7 +88,7 @@ class ListedFinding:
 
     @property
     def monthly(self) -> Decimal | None:
-        return self.finding.monthly if self.finding and not self.stop else None
+        return None if self.stop else self.recent_monthly
 
     @property
     def offer(self) -> Offer | None:
@@ -97,9 +105,11 @@ def listed_findings(store: Store, selection: Selection) -> list[ListedFinding]:
     if expired := {key: one for key, one in summed.by_key.items() if key not in listed}:
         names = stored_applications(store, {one.application for one in expired.values()})
         names |= {one.application.key: one.application for one in listed.values()}
+        monthly = monthly_by_sums(project, selection, expired)
         for key, one in expired.items():
             if one.application in names:  # A deletion may commit meanwhile.
                 listed[key] = _of_sums(key, one, names[one.application], summed)
+                listed[key].recent_monthly = monthly.get(key)
     history = stored_history(project, selection)
     acceptances = {one.finding: one for one in project.acceptances.all()}
     for key, finding in listed.items():
@@ -130,7 +140,7 @@ def finding_key_of(project: Project, asked: str) -> str | None:
 def _of_finding(one: Finding) -> ListedFinding:
     assert one.application
     figures = one.calls, one.paid_again, one.avoidable, one.estimated, one.first_seen, one.last_seen
-    return ListedFinding(one.key, one.application, *figures, finding=one)
+    return ListedFinding(one.key, one.application, *figures, finding=one, recent_monthly=one.monthly)
 
 
 def _of_sums(key: str, one: SummedFinding, application: Application, summed: SummedFindings) -> ListedFinding:

@@ -9,7 +9,7 @@ from inspector.conversations.ingest.analysing import analyse
 from inspector.conversations.models import Deletion, FormerCall, SourceRecord, StoredCall, Upload
 from inspector.conversations.storage import blocks, sources
 from inspector.conversations.storage.dependents import settle_successors, withdraw
-from inspector.conversations.storage.expiring import forget_quotes, keep_hourly_sums
+from inspector.conversations.storage.expiring import drop_demo_sums, forget_quotes, keep_hourly_sums
 from inspector.conversations.storage.revisions import with_revisions
 from inspector.conversations.storage.store import CALLS_A_QUERY, IDS_A_QUERY, Store, batches
 from inspector.conversations.storage.verdicts import remove_verdicts, save_verdicts
@@ -101,6 +101,7 @@ def _delete_upload(lock: WriteLock, upload: Upload) -> None:
         sources.hand_over(upload)
         upload.delete()
         sources.recount(holders)
+        drop_demo_sums(lock.project)
 
 
 def join_calls(lock: WriteLock, survivors: dict[int, int]) -> None:

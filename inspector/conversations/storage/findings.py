@@ -1,7 +1,7 @@
 """A project's findings, from its sums."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from math import inf
@@ -102,6 +102,16 @@ def with_evidence(store: Store, selection: Selection, summed: SummedFindings) ->
         began = dict(each.values_list("finding", Subquery(ever.values("started")[:1])))
     priced = ranked(found, summed.hour_offsets, _last_week(project, selection), began)
     return _named(store, with_triggers(priced, _events(verdicts)))
+
+
+def monthly_by_sums(project: Project, selection: Selection, keys: Collection[str]) -> dict[str, Decimal]:
+    """For findings whose calls have all expired."""
+    if (week := _last_week(project, selection)) is None:
+        return {}
+    misses = summed_rows(project, _at_any_time(selection)).filter(HAS_FINDING, HAS_TIME)
+    firsts = misses.values_list("finding").annotate(Min("hour"))
+    found = {key: week.monthly(key, hour * _HOUR) for key, hour in firsts if key in keys}
+    return {key: max(Decimal(0), amount) for key, amount in found.items() if amount is not None}
 
 
 def misses_of(verdicts: QuerySet[StoredVerdict], key: str | OuterRef) -> QuerySet[StoredVerdict]:

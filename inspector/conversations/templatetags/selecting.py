@@ -1,5 +1,6 @@
 """Tags for the filters in a page's address."""
 
+from datetime import datetime
 from typing import Any
 
 from django import template
@@ -7,9 +8,12 @@ from django import template
 from inspector.conversations.pages.filter_bar import FilterBar
 from inspector.conversations.pages.filters import filters_of, query_of
 from inspector.conversations.pages.group_table import Group, group_table
+from inspector.conversations.storage.expiring import expired_until
+from inspector.conversations.storage.labels import names_in_sets
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.jsondata import printable
 from inspector.engine.reports.affected import label_order
+from inspector.engine.reports.selection import BY_APPLICATION, BY_DAY, BY_MODEL
 
 register = template.Library()
 
@@ -30,6 +34,20 @@ def groups_of(context: Any, bar: FilterBar) -> list[Group]:
     """A page that chooses conversations itself has its `ConversationFilter` in `among`."""
     project, among = context["project"], context.get("among")
     return group_table(project, bar.address, among and among.chosen(project))
+
+
+@register.simple_tag(takes_context=True)
+def calls_expired_until(context: Any) -> datetime | None:
+    return expired_until(context["project"])
+
+
+@register.simple_tag(takes_context=True)
+def expired_labels(context: Any) -> list[str]:
+    """Those that the page filters or groups by, and that went with the expired calls of its dates."""
+    project, filters = context["project"], filters_of(context["request"])
+    names = {*filters.selection.values_by_label, filters.by} - {"", BY_APPLICATION, BY_DAY, BY_MODEL}
+    until, since = expired_until(project) if names else None, filters.selection.since
+    return sorted(names - names_in_sets(project)) if until and not (since and since >= until) else []
 
 
 @register.filter

@@ -75,7 +75,9 @@ def accept(request: HttpRequest, project: Project, finding: str) -> HttpResponse
     key, form = _key_or_404(project, finding), AcceptanceForm(request.POST)
     if not form.is_valid():
         return _page(request, project, key, form, status=400)
-    if not acceptances.accept(project, user_of(request), key, _title(project, key), form.cleaned_data["reason"]):
+    if acceptances.accept(project, user_of(request), key, _title(project, key), form.cleaned_data["reason"]):
+        messages.success(request, "Accepted. It has left “What to fix first”, and raises no alert.")
+    else:
         messages.warning(request, "It had been accepted already, so your reason was not saved.")
     return _back(request, project, finding)
 

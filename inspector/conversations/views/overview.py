@@ -35,7 +35,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
     first, stopped = states[State.OPEN][:_OPEN_SHOWN], states[State.STOPPED][:_STOPPED_SHOWN]
     with_who(project, selection, [*first, *stopped])
     regressions = stored_regressions(store, selection) if listed else []
-    told = headlines(regressions, accepted={one.key for one in listed if one.acceptance})
+    told = headlines(project, selection, regressions, listed)
     conversations, demos = context["kept"]["conversations"], context["kept"]["demos"]
     context |= {
         "is_empty": not (context["totals"]["calls"] or conversations or selection.narrows),
