@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from prefix_capture.problems import contained
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _entered: ContextVar[tuple["Block", ...]] = ContextVar("prefix_capture", default=())
@@ -19,14 +21,22 @@ def labels(given: Mapping[str, object] | None = None, /, **named: object) -> "Bl
 
 def conversation(conversation_id: object, /) -> "Block":
     """Say which conversation the calls of a `with` block belong to. Sampling then goes by this id."""
-    return Block({}, "" if conversation_id is None else str(conversation_id))
+    return Block({}, _text(conversation_id) or "")
 
 
 def current_labels(defaults: Mapping[str, object]) -> dict[str, str]:
     merged = dict(defaults)
     for block in _entered.get():
         merged |= block.labels
-    return {str(name): str(value) for name, value in merged.items() if value is not None}
+    return {str(name): text for name, value in merged.items() if (text := _text(value)) is not None}
+
+
+def _text(value: object) -> str | None:
+    if value is None:
+        return None
+    with contained("make text of a label or a conversation's id"):
+        return str(value)
+    return None
 
 
 def current_conversation() -> str:

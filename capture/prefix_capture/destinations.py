@@ -29,6 +29,7 @@ _ADVICE = {
     422: "The project may have too many sources.",
 }
 _ADDRESS_PATH = re.compile(r"(?P<base>.*?)(/record/(?P<token>[^/]+))?(/v1/calls)?/*")
+_MISTYPED_ADDRESS = re.compile(r"https?:.*|[\w.-]{2,}:\d{2,5}(/.*)?")
 
 
 class Unavailable(Exception):
@@ -37,6 +38,10 @@ class Unavailable(Exception):
 
 class Refused(Exception):
     """The batch will never be taken. The message holds no secret."""
+
+
+class TooLarge(Refused):
+    """Its parts may be taken."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,8 @@ class Server:
         if status == 429 or status >= 500:
             raise Unavailable(f"{self.url} answered {status}.")
         if status >= 300:
-            raise Refused(f"{self.url} answered {status}. {_ADVICE.get(status, _CHECK_ADDRESS)}")
+            refusal = TooLarge if status == 413 else Refused
+            raise refusal(f"{self.url} answered {status}. {_ADVICE.get(status, _CHECK_ADDRESS)}")
 
 
 @cache
@@ -126,7 +132,8 @@ def _opener(*, secure: bool) -> urllib.request.OpenerDirector:
 
 
 def destination_of(target: str | os.PathLike[str], token: str | None, source: str) -> File | Server:
-    if not (isinstance(target, str) and "://" in target):
+    # Taken for a file, `host:8000` would quietly put prompts on this disk and none on the server.
+    if not (isinstance(target, str) and ("://" in target or _MISTYPED_ADDRESS.fullmatch(target))):
         if not os.fspath(target) or Path(target).is_dir():
             raise ValueError("Capture needs the name of a file, or the server's address.")
         return File(Path(target).expanduser().absolute())

@@ -89,8 +89,10 @@ class Capture(anthropic.Middleware):
             # The cloud clients rewrite the path later.
             if request.method.lower() != "post" or request.url.partition("?")[0] != "/v1/messages":
                 return None
-            conversation = current_conversation()
-            lot = lot_of(request.json, conversation) if 0 < self._sample < 1 else None
+            conversation, lot = current_conversation(), None
+            if 0 < self._sample < 1:
+                with contained("sample a call, so it is kept"):
+                    lot = lot_of(request.json, conversation)
             if not self._sample or (lot is not None and lot >= self._sample):
                 return None
             caller = ""

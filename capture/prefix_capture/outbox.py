@@ -9,13 +9,13 @@ import time
 from collections import deque
 
 from prefix_capture.attempt import Attempt
-from prefix_capture.destinations import Batch, File, Refused, Server, Unavailable
+from prefix_capture.destinations import Batch, File, Refused, Server, TooLarge, Unavailable
 from prefix_capture.lines import line_of
 from prefix_capture.problems import contained, logger, warn_once
 
 MOST_WAITING = 64_000_000  # Bytes.
 LARGEST_BATCH = 8_000_000
-WAIT_AT_EXIT = 5.0  # Seconds.
+WAIT_AT_EXIT = 5.0  # Seconds without progress.
 _LOOK_EVERY = 0.2
 _RETRY_PAUSE = 0.5
 _TRIES_IN_FLUSH = 3
@@ -113,7 +113,10 @@ class Outbox:
         self._exiting = True
         for stream in [attempt for attempt in self._open.copy() if attempt.status]:
             self._queue(stream)
-        self.flush(WAIT_AT_EXIT)
+        ended, settled = self._ended, -1
+        while settled < self._settled < ended:  # Hashing a backlog can take longer than one wait.
+            settled = self._settled
+            self.flush(WAIT_AT_EXIT)
         if lost := self._ended - self._settled:
             self._gave_up = True
             logger.warning("prefix-capture: The process ends with %d calls not delivered.", lost)
@@ -141,14 +144,22 @@ class Outbox:
 
     def _deliver_some(self) -> None:
         starts, lines = self._next_lines()
-        delivered = False
+        done, count = 0, len(lines)
         try:
-            if lines:
-                delivered = self._deliver(Batch(b"".join(lines), self.dropped - self._reported))
+            while part := lines[done : done + count]:
+                try:
+                    if not self._deliver(Batch(b"".join(part), self.dropped - self._reported)):
+                        self._drop(*starts[done : done + count])
+                except Refused as reason:
+                    if isinstance(reason, TooLarge) and len(part) > 1:  # A proxy may take less than the server.
+                        count = len(part) // 2
+                        continue
+                    warn_once(f"{reason} Its calls are dropped.")
+                    self._drop(*starts[done : done + count])
+                done += len(part)
         finally:
             with self._changed:
-                if not delivered:
-                    self._drop(*starts)
+                self._drop(*starts[done:])
                 self._settled = self._taken
                 self._changed.notify_all()
 
@@ -185,9 +196,6 @@ class Outbox:
         while True:
             try:
                 self._destination.deliver(batch)
-            except Refused as reason:
-                warn_once(f"{reason} Its calls are dropped.")
-                return False
             except Unavailable as reason:
                 warn_once(f"{reason} Calls wait in memory, and the oldest are dropped when that is full.")
             else:
@@ -202,8 +210,9 @@ class Outbox:
                 return False
 
     def _drop(self, *starts: float) -> None:
-        self.dropped += len(starts)
-        self._dropped_until = max([self._dropped_until, *starts])
+        with self._changed:
+            self.dropped += len(starts)
+            self._dropped_until = max([self._dropped_until, *starts])
 
     def _log_drops(self, at_most_every: float = 0) -> None:
         if self.dropped > self._logged and time.monotonic() - self._logged_at >= at_most_every:

@@ -120,3 +120,15 @@ def test_an_installed_package_is_the_caller_only_if_no_other_code_is(log, above,
     with ThreadPoolExecutor(1) as pool:
         pool.submit(eval(compile("lambda: ask()", above, "eval"), scope) if above else ask).result()
     assert log.lines()[0]["caller"] == expected
+
+
+def test_a_value_that_cannot_be_made_text_costs_only_its_label(log, caplog):
+    class Detached:
+        def __str__(self):
+            raise RuntimeError
+
+    with labels(customer=Detached(), plan="pro"), conversation(Detached()):
+        log.client().messages.create(**ASK)
+    (line,) = log.lines()
+    assert (line["labels"], line.get("session_id")) == ({"app": "shop", "plan": "pro"}, None)
+    assert "RuntimeError" in caplog.text

@@ -116,6 +116,27 @@ def test_a_batch_passes_its_limit_only_for_one_large_call(api, server, monkeypat
     assert [asked(lines_in([batch])) for batch in server.received[1:]] == [[0], [1, 2], [3], [4], [5]]
 
 
+def test_a_backlog_that_a_proxy_finds_too_large_goes_in_parts(api, server):
+    stored = []
+
+    def proxy(exchange):
+        fits = len(gzip.decompress(exchange.received.body)) < 25_000
+        stored.extend([exchange.received] * fits)
+        (STORED if fits else raw(413))(exchange)
+
+    server.script(hang(), *[proxy] * 30)
+    capture = Capture(server.url, token=TOKEN)
+    client = client_of(api, capture)
+    ask(client, 0)
+    wait_until(lambda: server.received)
+    for number, padding in enumerate([10_000] * 3 + [40_000] + [10_000] * 3, 1):
+        ask(client, number, padding=padding)
+    server.release()
+    wait_until(capture.flush)
+    assert asked(lines_in(stored)) == [0, 1, 2, 3, 5, 6, 7]
+    assert sum(int(batch.headers["x-prefix-dropped"]) for batch in stored) == capture.dropped == 1
+
+
 def test_a_certificate_is_checked(api, tmp_path, monkeypatch, caplog):
     with TlsStandIn(tmp_path) as server:
         server.script(STORED)

@@ -105,3 +105,15 @@ def test_a_silent_server_holds_up_the_end_only_for_a_while(run):
         )
     assert "ends with 2 calls not delivered" in ended.stderr
     assert server.received[0].headers["x-prefix-source"] == "shop"
+
+
+def test_the_end_waits_for_a_backlog_as_long_as_it_shrinks(run, tmp_path):
+    ended = run("""
+        import time
+        from prefix_capture import outbox
+        line_of, outbox.WAIT_AT_EXIT = outbox.line_of, 2
+        outbox.line_of = lambda *given: time.sleep(0.5) or line_of(*given)  # As when much new text is hashed.
+        for number in range(10):
+            ask(number)
+    """)
+    assert (asked(tmp_path), ended.stderr) == (list("0123456789"), "")

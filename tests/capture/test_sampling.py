@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from prefix_capture import conversation, sampling
 from prefix_capture.sampling import lot_of
 from tests.capture.conftest import ASK, Log
 from tests.capture.traffic import lines_of
+from tests.support.stand_in import reply
 
 
 def forget(monkeypatch):
@@ -65,3 +67,11 @@ def test_a_sample_holds_whole_conversations_and_says_so(tmp_path, api):
     assert kept == {(str(number), 0.5): 2 for number in range(10) if lot_of(None, str(number)) < 0.5}
     assert 0 < len(kept) < 10
     assert len(api.received) == 20
+
+
+def test_a_call_that_gives_no_lot_is_kept(tmp_path, api):
+    log = Log(tmp_path / "calls.jsonl", api, sample=0.001)
+    api.script(reply(), reply())
+    log.client().messages.create(**ASK | {"messages": [{"role": "user", "content": None}]})
+    log.client().post("/v1/messages", cast_to=object, content=json.dumps(ASK).encode())
+    assert [line["request"] for line in log.lines()] == [one.json for one in api.received]
