@@ -9,14 +9,15 @@ from tests.support.processes import CHECKOUT
 
 
 def save(name, picture):
-    """With few colours a screenshot takes a third of the space."""
-    small = Image.open(BytesIO(picture)).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=0)
+    """With few colours a screenshot is much smaller."""
+    small = Image.open(BytesIO(picture)).convert("RGB").quantize(256, dither=Image.Dither.NONE)
     small.save(CHECKOUT / f"docs/images/{name}.png", optimize=True)
 
 
-def test_the_overview(serve, new_page):
-    page = new_page(viewport={"width": 1280, "height": 960})
-    page.goto(serve("--demo").url, wait_until="networkidle")
+def test_the_overview(command, serve, new_page):
+    command("demo").check_returncode()
+    page = new_page(viewport={"width": 1280, "height": 1000})
+    page.goto(serve().url, wait_until="networkidle")
     save("overview", page.screenshot())
 
 
