@@ -72,6 +72,19 @@ def test_stored_regressions_equal_those_of_analyze_and_outlive_their_calls(proje
     assert from_sums.labels == {"app": "support", "release": first.labels["release"]}
 
 
+@pytest.mark.slow
+def test_retention_does_not_take_back_an_end_that_was_only_just_proven(project, shared):
+    until, cutoff = datetime(2026, 12, 12, 20, tzinfo=UTC), datetime(2026, 12, 11, 7, tzinfo=UTC)
+    log = calls_in(shared / "fleet/clock-in-one-release.jsonl.gz")
+    ingest(project, [call for call in log if call.app == "support" and call.started < until])
+    [before] = stored_regressions(Store(project))
+
+    expire_calls(project, lambda: project.calls.filter(started__lt=cutoff))
+
+    assert before.ended
+    assert [one.ended for one in stored_regressions(Store(project))] == [before.ended]
+
+
 def test_a_project_without_calls_has_none(project):
     assert stored_regressions(Store(project)) == []
 

@@ -73,14 +73,15 @@ class RiseSearch:
             if self._history.whole[self._hours[place]].misses:
                 struck.append(place)
                 for start in dict.fromkeys(struck[-min(reach, len(struck))] for reach in _REACHES):
-                    if self._whole.has_risen(start, place, self._rise) and (runs := self._proven(start, place)):
+                    if self._whole.has_risen(start, place, self._rise) and self._is_proven(start, place):
+                        run = self._runs.usual_length(self._hours[start : place + 1])
                         start = self._start(struck[-_REACHES[-1] :])
                         past = [self._hours[one] for one in _past(start)]
-                        return Rise(self._hours[start], self._hours[place], past, sum(runs) / len(runs))
+                        return Rise(self._hours[start], self._hours[place], past, run)
         return None
 
-    def _proven(self, first: int, last: int) -> list[int]:
-        """The runs of misses that prove a rise, if they do. What costs least to find out is asked first."""
+    def _is_proven(self, first: int, last: int) -> bool:
+        """What costs least to find out is asked first."""
         stretch, past = range(first, last + 1), _past(first)
         now, before = self._whole(stretch), self._whole(past)
         exposure, enough = now.chances / before.chances, EVIDENCE if before.misses else _EVIDENCE_OF_NEWS
@@ -90,7 +91,7 @@ class RiseSearch:
             return has_risen and _evidence(misses, before.misses, exposure * shift) >= enough * together
 
         if before.chances < _LEAST_PAST_CHANCES or not stands_out(now.misses, 1, 1):
-            return []
+            return False
         past_hours = self._hours[past.start : past.stop]
         if self._hours[stretch[-1]] == self._now:
             # Healthy calls may yet fill this hour. They must not undo what its first misses raised.
@@ -104,10 +105,10 @@ class RiseSearch:
             return all(stands_out(misses, shift, max(clumps, together)) for shift in chain([1], shifts))
 
         if not holds(now.misses, 1):
-            return []
+            return False
         runs = self._runs.lengths(self._hours[stretch.start : stretch.stop])
         misses = sum(min(run, max(LONGEST_RUN, 2 * clumps)) for run in runs)
-        return runs if len(runs) >= LEAST_CONVERSATIONS and holds(misses, misses / len(runs)) else []
+        return len(runs) >= LEAST_CONVERSATIONS and holds(misses, misses / len(runs))
 
     def _shifts(self, stretch: range, past: range) -> Iterator[float]:
         """For each way to group the calls: the factor by which their new mix alone would raise the rate."""

@@ -1,9 +1,10 @@
 """Misses come in runs within a conversation, so evidence is counted in conversations."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import inf
+from statistics import fmean
 from typing import NamedTuple
 
 from inspector.engine.regressions.history import History
@@ -40,6 +41,12 @@ class Runs:
             if place >= _HOURS_OF_A_RELEASE:
                 found.update(part.once)
         return list(found.values())
+
+    def usual_length(self, hours: Sequence[int]) -> float:
+        """1 once calls are deleted, since a guess at longer runs would take back an end that was already proven."""
+        if any(self._hour(hour).first == -inf for hour in hours if self._history.whole[hour].misses):
+            return 1
+        return fmean(self.lengths(hours))
 
     def is_telling(self, hour: int) -> bool:
         return bool(self._hour(hour).telling)
