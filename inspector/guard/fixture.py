@@ -31,6 +31,18 @@ class PromptCacheFailure(pytest.fail.Exception, AssertionError):  # type: ignore
         self.pytrace = False
 
 
+class _StaysOpen(httpx2.Client):
+    """An application may close its client after each request, and gets the same one for the next."""
+
+    def close(self) -> None:
+        pass
+
+
+class _AsyncStaysOpen(httpx2.AsyncClient):
+    async def aclose(self) -> None:
+        pass
+
+
 class PromptCache:
     def __init__(self) -> None:
         self._api = OfflineApi()
@@ -38,11 +50,11 @@ class PromptCache:
 
     @cached_property
     def client(self) -> anthropic.Anthropic:
-        return _offline(anthropic.Anthropic, httpx2.Client(transport=self._transport(), trust_env=False))
+        return _offline(anthropic.Anthropic, _StaysOpen(transport=self._transport(), trust_env=False))
 
     @cached_property
     def async_client(self) -> anthropic.AsyncAnthropic:
-        return _offline(anthropic.AsyncAnthropic, httpx2.AsyncClient(transport=self._transport(), trust_env=False))
+        return _offline(anthropic.AsyncAnthropic, _AsyncStaysOpen(transport=self._transport(), trust_env=False))
 
     def reply(self, *blocks: str | Json, stop_reason: str | None = None) -> None:
         """Queue one reply. A string is a text block. Calls past the last queued reply get a default."""

@@ -131,3 +131,15 @@ def test_threads_may_share_the_client(guard, checked):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: chat(client, name=name), "ABCD"))
     assert checked() == ("", "")
+
+
+def test_an_application_may_close_its_client_after_each_request(guard, checked):
+    async def ask():
+        async with guard.async_client as client:
+            await client.messages.create(**OPTIONS, messages=QUESTION)
+
+    for _ in range(2):
+        with guard.client as client:
+            client.messages.create(**OPTIONS, messages=QUESTION)
+        asyncio.run(ask())
+    assert checked()[0] == ""

@@ -82,3 +82,9 @@ def test_a_constant_is_not_the_present_at_any_minute_of_the_day(text):
 
 def test_a_deadline_later_today_is_no_clock():
     assert "time" not in kinds("The offer ends 2026-03-04 23:59.")
+
+
+@pytest.mark.parametrize("text", ["Today is 2026-03-04T00:00:00", "Current date: 2026-03-04 00:00:00+00:00"])
+def test_a_date_printed_with_midnight_is_a_time_only_at_midnight(text):
+    assert (kinds(text), kinds(text, NOW.replace(hour=0, minute=0, second=0))) == ({"date"}, {"time"})
+    assert kinds("Current time: 2026-03-04 00:00:00") == {"time"}

@@ -28,6 +28,7 @@ _MAY_BE_PRESENT = re.compile(
     rf"(?i)(?:(?:^|[,;|(\[<])\W*(?:(?:the |your |user['’]s |local |server |system )*(?:{_NOUN}|clock|today)(?: is)?"
     rf"|it is|it['’]s|as of|es ist|il est|son las|(?:aktuelle )?(?:uhr)?zeit|heure|hora)|\b(?:now|currently)){_THEN}"
 )
+_CALLED_DATE = re.compile(rf"(?i)(?<!time and )(?<![a-z])(?:today|date)(?: is)?{_THEN}")
 _EXAMPLE_FIELDS = ("example", "examples", "input_examples")
 _CONTEXT = 40
 
@@ -48,10 +49,12 @@ def readings(slot: Slot, sent: float) -> Iterator[Reading]:
         lines = text.split("\n")
         plain = set() if set(field) & set(_EXAMPLE_FIELDS) else set(outside_examples(lines))
         for before, line in zip(["", *lines], lines, strict=False):
-            for found in spelled_times(line):
-                lead = lead_of(line, found.start)
+            for spelled in spelled_times(line):
+                lead = lead_of(line, spelled.start)
                 if not lead.strip():  # A heading or a tag may have a line of its own.
                     lead = lead_of(before, len(before))
+                is_date = _is_padded_date(spelled, lead, now, local)
+                found = Spelled(spelled.start, spelled.end, spelled.days) if is_date else spelled
                 is_example = line not in plain or is_example_lead(lead)
                 if _is_this_second(found, now) if is_example else _is_present(found, lead, now, local):
                     start = max(0, found.start - _CONTEXT)
@@ -73,6 +76,12 @@ def _texts(value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
             yield from _texts(item, field)
     elif isinstance(value, str | int | float):
         yield field, str(value)
+
+
+def _is_padded_date(found: Spelled, lead: str, now: datetime, local: timedelta) -> bool:
+    """Many libraries print a date with midnight after it. But a test's clock is often stopped at midnight too."""
+    is_midnight = bool(found.days) and found.seconds == (0,)
+    return is_midnight and bool(_CALLED_DATE.search(lead)) and not _is_shown(found, now, [timedelta(), local])
 
 
 def _is_present(found: Spelled, lead: str, now: datetime, local: timedelta) -> bool:
