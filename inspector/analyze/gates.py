@@ -175,7 +175,7 @@ def avoidable_gate(selected: Selected, limit: Decimal) -> Gate:
     about = "≈ " if sums["estimated"] else ""
     money = f"{about}{dollars(avoidable)} of {about}{dollars(cost)}"
     passed = percent <= limit
-    if passed and (doubt := why_inconclusive(selected)):
+    if passed and (doubt := why_inconclusive(selected, max(Decimal(0), limit * cost / 100 - avoidable))):
         summary = f"{doubt.reason}, so the avoidable share could not be checked."
         return Gate("max_avoidable", False, summary, [doubt.advice], fields)
     side = "within" if passed else "over"

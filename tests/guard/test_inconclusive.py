@@ -11,6 +11,10 @@ from tests.engine.layouts.traffic import POLICY, START, body, chats
 CLOCK = f"Sent {START:%Y-%m-%d %H:%M:%S}\n{POLICY}"
 
 
+def greeting(chat, turn):
+    return [f"You help {('Ann', 'Bo')[chat % 2]}.\n{POLICY}"]
+
+
 @pytest.fixture
 def gate(tmp_path, capsys):
     def run(bodies, apart=20):
@@ -37,6 +41,8 @@ def gate(tmp_path, capsys):
         (chats(1, 3, system=[CLOCK]), 0.1, "system[0] holds the time of day, and the calls came too close"),
         (chats(1, 3, system=[f"It is {START:%I:%M %p}.\n{POLICY}"]), 10, "holds the time of day"),
         (chats(1, 3, system=[f"Current time: 2020-01-01 10:00:07\n{POLICY}"]), None, "have no timestamps"),
+        (chats(2, 3, system=greeting), 0.1, "system[0] differs between conversations"),
+        (chats(2, 3, system=greeting), None, "system[0] differs between conversations"),
     ],
 )
 def test_it_fails_and_says_why(gate, bodies, apart, reason):
@@ -51,6 +57,8 @@ def test_it_fails_and_says_why(gate, bodies, apart, reason):
         (chats(), None),
         (chats(1, 3, system=[f"Today is {START:%Y-%m-%d}. Write times like 2024-01-15 09:31:07.\n{POLICY}"]), 0.1),
         (chats(1, 3, system=[CLOCK]), 20),  # The log shows that this time stands still.
+        (chats(4, 3, system=greeting), 0.1),  # Each of the two prompts is reused.
+        (chats(2, 3, system=greeting), 90),  # It may be a release.
     ],
 )
 def test_a_short_healthy_log_passes(gate, bodies, apart):
