@@ -112,6 +112,22 @@ def test_without_a_key_it_says_so_and_leaves_no_file(draft, script, api, monkeyp
     assert (own.runs().startswith("Nothing was sent. "), api.received, own.result.exists()) == (True, [], False)
 
 
+@pytest.mark.parametrize("status", [401, 403])
+def test_after_a_refused_key_it_can_be_started_again(status, draft, script, api):
+    own = script(draft)
+    api.script(answers.error(status))
+    assert (own.runs().startswith("Stopped"), own.runs(), len(api.received)) == (True, None, 5)
+
+
+def test_without_a_connection_or_a_place_for_the_result_nothing_is_sent(draft, script, api, monkeypatch):
+    own = script(draft)
+    with answers.StandIn() as stopped:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", stopped.url)
+    assert (own.runs().startswith("Nothing was sent. "), own.result.exists()) == (True, False)
+    own.result = own.result.parent / "missing" / "result.json"
+    assert "cannot be written" in own.runs()
+
+
 def test_a_second_start_sends_nothing_and_a_deliberate_one_starts_cold(draft, script, api):
     own = script(draft)
     own.runs()

@@ -45,7 +45,10 @@ def main(data: str) -> None:
         say(line)
     if not agrees():
         sys.exit("Nothing was sent.")
-    path.touch(exist_ok=False)
+    try:
+        path.touch(exist_ok=False)
+    except OSError as error:
+        sys.exit(f"Nothing was sent, since {path} cannot be written: {error.strerror}.")
     result = {"format": 1, "run": plan["run"], "script": plan["script"], "destination": destination, "region": region}
     result |= {"calls": [], "finished": False}
     try:
@@ -55,10 +58,13 @@ def main(data: str) -> None:
                 send_variant(client, plan, variant, result["calls"])
         result["finished"] = True
     except Exception as error:
+        if not result["calls"] and isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+            left.clear()
         broken = f"Stopped without a usable answer ({type(error).__name__}). The last call may have been billed."
         sys.exit(broken if left else f"Nothing was sent. {error}")
     finally:
-        if left:
+        # After a refused key nothing was billed, so no file should stand in the way of the next try.
+        if left and [call["status"] for call in result["calls"]] not in ([401], [403]):
             path.write_text(json.dumps(result | {"check": checksum(result, data)}, indent=1), encoding="utf-8")
         else:
             path.unlink()
