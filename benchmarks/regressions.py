@@ -30,6 +30,9 @@ _NEAR = timedelta(hours=6)
 class Outcome:
     passed: int | None = None  # Broken calls until it was raised.
     false_alarms: int = 0  # Beginnings beyond the one that is due, so also each return after a flicker.
+    of_growing_customer: int = 0  # Those of them in `agent`, whose one customer always missed and now calls far more.
+    is_due: bool = False
+    is_right: bool = False  # The report at the end.
     final: list[Regression] = field(default_factory=list)
 
 
@@ -53,16 +56,22 @@ def follow(log: Sequence[Logged], *, labels: bool = True, bodies: bool = True, e
         if (len(log) - 1 - place) % every and not (log[place].broken and outcome.passed is None):
             continue
         found, before = regressions_in(traffic), outcome.final
-        begun = max(_going_on(found) - _going_on(before), len(found) - len(before), 0)
+        begun = _begun(before, found)
+        of_agent = _begun(*([one for one in some if "agent" in one.caller] for some in (before, found)))
         if begun and broken and outcome.passed is None and _of_support(found):
             outcome.passed, begun = broken, begun - 1
         outcome.false_alarms += begun
+        outcome.of_growing_customer += min(begun, of_agent)
         outcome.final = found
     return outcome
 
 
 def _of_support(found: list[Regression]) -> list[Regression]:
     return [one for one in found if "support" in one.caller]
+
+
+def _begun(before: list[Regression], found: list[Regression]) -> int:
+    return max(_going_on(found) - _going_on(before), len(found) - len(before), 0)
 
 
 def _going_on(found: list[Regression]) -> int:
@@ -99,27 +108,33 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--verbose", action="store_true", help="print each fortnight that went wrong")
     args = parser.parse_args()
-    print(f"{'Fault':16} {'Log':10} {'Raised':>7} {'Right':>6} {'False alarms':>13}  Broken calls: median, most")
+    print(f"{'Fault':16} {'Log':10} {'Raised':>7} {'Right':>6} {'False, of agent':>16}  Broken calls: median, most")
+    every: dict[str, list[Outcome]] = {kind: [] for kind in LOGS}
     for number, fault in enumerate(("", *FAULTS)):
         first = args.first_seed + 1000 * number
         seeds = range(first, first + (args.seeds if fault else args.quiet))
-        outcomes: dict[str, list[Outcome]] = {kind: [] for kind in LOGS}
-        right = dict.fromkeys(LOGS, 0)
         for seed in seeds:
             fortnight = Fortnight(seed, fault, REACHES[(seed + seed // 3) % 3])
             log = fortnight.calls()
             for kind, (labels, bodies) in LOGS.items():
-                outcomes[kind].append(outcome := follow(log, labels=labels, bodies=bodies))
+                every[kind].append(outcome := follow(log, labels=labels, bodies=bodies))
                 wrong = mistakes(fortnight, log, outcome.final, kind) if fault else ["number"] * len(outcome.final)
-                right[kind] += not wrong
+                outcome.is_due, outcome.is_right = bool(fault), not wrong
                 if args.verbose and (wrong or outcome.false_alarms):
                     told = [one.summary for one in outcome.final]
                     print(" ", seed, fortnight.reach, kind, wrong, f"{outcome.false_alarms} false", *told)
-        for kind, own in outcomes.items():
-            passed = [one.passed for one in own if one.passed is not None]
-            delay = f"{median(passed):.0f}, {max(passed)}" if passed else ""
-            raised, false = f"{len(passed)}/{len(own)}", sum(one.false_alarms for one in own)
-            print(f"{fault or 'none':16} {kind:10} {raised:>7} {right[kind]:>6} {false:>13}  {delay}", flush=True)
+        for kind, own in every.items():
+            _print_row(fault or "none", kind, own[len(own) - len(seeds) :])
+    for kind, own in every.items():
+        _print_row("all", kind, own)
+
+
+def _print_row(fault: str, kind: str, outcomes: list[Outcome]) -> None:
+    passed = [one.passed for one in outcomes if one.passed is not None]
+    delay = f"{median(passed):.0f}, {max(passed)}" if passed else ""
+    raised, right = f"{len(passed)}/{sum(one.is_due for one in outcomes)}", sum(one.is_right for one in outcomes)
+    false = f"{sum(one.false_alarms for one in outcomes)}, {sum(one.of_growing_customer for one in outcomes)}"
+    print(f"{fault:16} {kind:10} {raised:>7} {right:>6} {false:>16}  {delay}", flush=True)
 
 
 if __name__ == "__main__":
