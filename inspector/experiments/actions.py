@@ -5,16 +5,18 @@ from typing import Any
 
 from inspector.engine.calls.call import Call
 from inspector.engine.calls.readable import one_line
-from inspector.engine.calls.request import SECTIONS, Request, Ttl
+from inspector.engine.calls.request import SECTIONS, Request, Ttl, block_path
 from inspector.engine.calls.tool_offer import tool_name
 from inspector.engine.edits import Edit, EditError, mid_conversation
-from inspector.engine.edits.blocks import DropThinking, InsertBlock, MoveBlock, RemoveBlock, SetBreakpoint, has_tool
+from inspector.engine.edits.blocks import DropThinking, InsertBlock, RemoveBlock, SetBreakpoint, has_tool
 from inspector.engine.edits.body import SetBetas, SpliceMessages
 from inspector.engine.edits.derive import block_edit, edits_between, name_of, setting_edit, text_edit
+from inspector.engine.edits.moving import move_block, move_system_message, splice_out
 from inspector.engine.edits.targets import Target, Turn, place_at
 from inspector.engine.edits.text import as_typed, text_field, text_in
 from inspector.engine.jsondata import Json, dumps
-from inspector.engine.rewrite.blocks import Place, blocks_in, item_at, item_of
+from inspector.engine.rewrite.blocks import Place, item_at, item_of
+from inspector.experiments.outline import changes_effort
 from inspector.experiments.settings_fields import setting_value
 from inspector.formats.limits import parse
 from inspector.formats.masking import mask_value
@@ -34,6 +36,12 @@ class Form:
     @property
     def place(self) -> Place:
         return place_at(self.request, self["path"])
+
+    @property
+    def effort_message(self) -> int | None:
+        """A change of effort is no block, so its row has the path of its message."""
+        changes = (index for index, message in enumerate(self.request.messages) if changes_effort(message))
+        return next((index for index in changes if block_path("messages", index) == self["path"]), None)
 
     @property
     def text(self) -> str:
@@ -78,17 +86,17 @@ def _json(form: Form) -> list[Edit]:
 
 
 def _move(form: Form) -> list[Edit]:
-    place, down = form.place, form["to"] == "down"
-    places = [one for one, _ in blocks_in(form.request, [place.section])]
-    if not 0 <= (index := places.index(place) + (1 if down else -1)) < len(places):
-        return []
-    beside = places[index]
-    after = down == (beside.message == place.message)  # In another message, it lands at the near end.
-    label = f"Move {name_of(form.request, place)} {'after' if after else 'before'} {name_of(form.request, beside)}"
-    return [MoveBlock(Target.at(form.request, place), Target.at(form.request, beside), after, label=label)]
+    if (index := form.effort_message) is not None:
+        return move_system_message(form.request, index, down=form["to"] == "down")
+    return move_block(form.request, form.place, down=form["to"] == "down")
 
 
 def _remove(form: Form) -> list[Edit]:
+    if (index := form.effort_message) is not None:
+        message = form.request.messages[index]
+        rest = {name: value for name, value in message.to_json().items() if name != "output_config"}
+        kept = [dumps(rest).decode()] if message.blocks else []
+        return [splice_out(form.request, index, f"Remove the change of effort at {form['path']}", *kept)]
     return [RemoveBlock(Target.at(form.request, form.place), label=f"Remove {name_of(form.request, form.place)}")]
 
 

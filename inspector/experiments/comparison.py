@@ -118,6 +118,7 @@ class Comparison:
     def unproven(self) -> list[RunVariant]:
         """These gained nothing here, but would gain in a pause that the run did not make."""
         longer = [self.plan.variants[index] for index in self.plan.with_longer_ttl]
+        longer += [variant for variant in self.plan.variants if variant.keeps_alive]
         return [totals.variant for totals in self._complete if totals.variant in longer and not totals.shows_a_gain]
 
     @cached_property

@@ -25,7 +25,7 @@ from inspector.experiments.models import Attempt, Copy, Experiment, Run, Variant
 from inspector.experiments.packing import unpack
 from inspector.experiments.plan import Plan
 from inspector.experiments.simulation import layouts_of, replay_variant
-from inspector.experiments.steps import FixStep, Step, without_logged_words
+from inspector.experiments.steps import FixStep, KeepAliveStep, Step, without_logged_words
 from inspector.experiments.variants import steps_of
 from inspector.jobs import lifecycle
 from inspector.jobs.models import Job
@@ -130,7 +130,7 @@ def _variants_left(
 
 def _step_left(step: Step, logged: LoggedText, applies: bool) -> StepLeft:
     """An edit that applies to none of these calls quotes others, so only a plain change of text can be told apart."""
-    if isinstance(step, FixStep) or not (applies or isinstance(step, EditText)):
+    if isinstance(step, FixStep | KeepAliveStep) or not (applies or isinstance(step, EditText)):
         return StepLeft(without_logged_words(step.label))
     return StepLeft(without_logged_words(step.label), logged.typed_in(step))
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from inspector.conversations.outcomes import Outcome, outcome_of
 from inspector.engine.calls.block import Block
 from inspector.engine.calls.readable import one_line, words_of
-from inspector.engine.calls.request import Request, Ttl
+from inspector.engine.calls.request import Part, Request, Ttl, block_path
 from inspector.engine.calls.tool_offer import tool_name
 from inspector.engine.edits.blocks import breakpoint_of
 from inspector.engine.jsondata import as_dict, as_text, dumps
@@ -18,6 +18,7 @@ UNFOLDED = 60  # The most rows that are shown unasked, or for one click on a fol
 _SHORTEST_FOLD = 4
 _SYSTEM_SHOWN = 8
 _LAST_SHOWN = 4
+_EFFORT = -1  # The position of a message's change of effort, which comes before its blocks.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Row:
     ttl: Ttl | None
     takes_marker: bool
     edited: bool
+    is_block: bool = True
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,30 @@ class Fold:
         return self.stop - self.start
 
 
+def changes_effort(message: Part) -> bool:
+    return message.role == "system" and "output_config" in message.fields
+
+
+def _listed(request: Request) -> list[tuple[Place, Block]]:
+    efforts = [
+        (Place("messages", index, _EFFORT), message.envelope)
+        for index, message in enumerate(request.messages)
+        if message.envelope and changes_effort(message)
+    ]
+    messages = sorted([*efforts, *blocks_in(request, ["messages"])], key=lambda row: row[0])
+    return [*blocks_in(request, ["tools", "system"]), *messages]
+
+
+def _path(place: Place) -> str:
+    return block_path("messages", place.message) if place.position == _EFFORT else place.path
+
+
 class Outline:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._request = draft, draft.call.request or Request({})
-        self._blocks = list(blocks_in(self._request))
-        self.orders = {place.path: order for order, (place, _) in enumerate(self._blocks)}
-        self._logged = {block.data for _, block in blocks_in(draft.stages[0].request or Request({}))}
+        self._blocks = _listed(self._request)
+        self.orders = {_path(place): order for order, (place, _) in enumerate(self._blocks)}
+        self._logged = {block.data for _, block in _listed(draft.stages[0].request or Request({}))}
         prefix, verdict = draft.prediction.prefix(1), draft.prediction.verdicts[1]
         self._sizes = draft.prediction.sizes(prefix, 1)
         self._slots = {slot.path: number for number, slot in enumerate(prefix.slots)}
@@ -81,11 +101,21 @@ class Outline:
 
     def row(self, order: int) -> Row:
         place, block = self._blocks[order]
-        ttl = breakpoint_of(item_at(self._request, place))
-        kind, preview = self._described(place, block)
         tokens, edited = self._tokens(place), block.data not in self._logged
         status = next((status for status, last in self.reach.items() if order <= last), "")
+        if place.position == _EFFORT:
+            effort = one_line(as_text(as_dict(block.value["output_config"]).get("effort")), 40)
+            return Row(order, _path(place), status, "effort", effort, tokens, None, False, edited, is_block=False)
+        kind, preview = self._described(place, block)
+        ttl = breakpoint_of(item_at(self._request, place))
         return Row(order, place.path, status, kind, preview, tokens, ttl, block.takes_marker, edited)
+
+    def moved_row(self, earlier: Draft, order: int, step: int) -> int:
+        """Where a row of the earlier draft went. It passes over the messages of other roles."""
+        if not (moved := _listed(earlier.call.request or Request({}))[max(0, order) : order + 1]):
+            return order
+        ahead = range(order + step, len(self._blocks) if step > 0 else -1, step)
+        return next((n for n in ahead if self._blocks[n][1].unordered_key == moved[0][1].unordered_key), order)
 
     def _notable(self) -> Iterator[int]:
         verdict = self._draft.prediction.verdicts[1]
@@ -94,7 +124,7 @@ class Outline:
         yield from range(len(self._blocks))[-_LAST_SHOWN:]
         for order, (place, block) in enumerate(self._blocks):
             is_head = place.section == "system" and place.position < _SYSTEM_SHOWN
-            if is_head or block.data not in self._logged or self._is_marked(place):
+            if is_head or place.position == _EFFORT or block.data not in self._logged or self._is_marked(place):
                 yield order
 
     def _is_marked(self, place: Place) -> bool:
@@ -104,10 +134,10 @@ class Outline:
 
     def _fold(self, start: int, stop: int) -> Fold:
         places = [place for place, _ in self._blocks[start:stop]]
-        return Fold(start, stop, places[0].path, places[-1].path, sum(self._tokens(place) or 0 for place in places))
+        return Fold(start, stop, _path(places[0]), _path(places[-1]), sum(self._tokens(one) or 0 for one in places))
 
     def _tokens(self, place: Place) -> int | None:
-        return self._sizes.of(self._slots[place.path]) if place.path in self._slots else None
+        return self._sizes.of(self._slots[path]) if (path := _path(place)) in self._slots else None
 
     def _described(self, place: Place, block: Block) -> tuple[str, str]:
         if place.section == "tools":

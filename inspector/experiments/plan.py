@@ -22,6 +22,10 @@ SENT_TWICE = (
     "No earlier call is like this one, so it is sent twice. "
     "That shows whether it is cached, but not what its next turn reads."
 )
+NO_PINGS = (
+    "A live run neither waits nor sends keep-alive pings. It shows that the API takes these breakpoints and reads "
+    "from them. Only the simulation shows what the pings cost and save."
+)
 
 
 class Place(Struct, frozen=True, omit_defaults=True):
@@ -44,6 +48,7 @@ class RunVariant(Struct, frozen=True, omit_defaults=True, rename={"id": "variant
     id: int | None = None
     version: int = 0
     steps: tuple[str, ...] = ()
+    keeps_alive: bool = False
 
 
 class Send(Struct, frozen=True, rename={"variant": "side"}):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from django.db import transaction
+from msgspec import structs
 
 from inspector.conversations.storage.store import Store
 from inspector.engine.analysis import Analysis
@@ -13,6 +14,7 @@ from inspector.engine.calls.readable import title_of
 from inspector.engine.fixing import offer, saving
 from inspector.engine.fixing.bill import bill
 from inspector.engine.fixing.scope import for_application
+from inspector.engine.policies.kept_alive import kept_alive
 from inspector.engine.policies.options import PolicyOption, policy_options
 from inspector.engine.rewrite.applications import application_key
 from inspector.engine.validation import Problem
@@ -75,12 +77,20 @@ def _is_sendable(call: Call) -> bool:
 
 
 def _replay(originals: Originals, its_steps: Sequence[Step], report: Report) -> tuple[Analysis, list[StepResult]]:
-    simulation, results = originals.simulated, []
+    simulation, results = originals.simulated, list[StepResult]()
     for step in its_steps:
         report(f"Replaying with: {without_logged_words(step.label)}")
         fixed = steps.apply_step(step, simulation)
         simulation = simulation.simulate(fixed.calls) if fixed.changed else simulation
         results.append(StepResult(fixed.changed, fixed.notes, bill(simulation.verdicts).money))
+    if keeping := steps.keep_alive_among(its_steps):
+        report("Replaying with the pings")
+        simulation, repeated, notes = kept_alive(simulation, keeping.repeats)
+        # The pings repeat the calls as the last step leaves them, so only that step's cost can include them.
+        at = its_steps.index(keeping)
+        results[at:] = [structs.replace(result, cost=None) for result in results[at:]]
+        results[at] = StepResult(repeated, notes, None)
+        results[-1] = structs.replace(results[-1], cost=bill(simulation.verdicts).money)
     return simulation, results
 
 

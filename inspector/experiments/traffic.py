@@ -17,13 +17,15 @@ from inspector.conversations.storage.store import REPLAY_ORDER, Store
 from inspector.engine.calls.readable import one_line
 from inspector.engine.edits import EditError
 from inspector.engine.figures import counted
-from inspector.engine.fixing import offer
+from inspector.engine.fixing import Fix, offer
+from inspector.engine.policies.keep_alive import MOST_REPEATS
+from inspector.engine.policies.search import USUAL
 from inspector.engine.reports.findings import findings, named
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.verdict import Verdict
 from inspector.experiments import steps
 from inspector.experiments.models import Experiment, Variant
-from inspector.experiments.steps import FixStep, Step
+from inspector.experiments.steps import FixStep, KeepAliveStep, Step
 from inspector.jobs.lifecycle import enqueue
 from inspector.projects.models import Project
 
@@ -139,8 +141,19 @@ def add_variant(experiment: Experiment, its_steps: Sequence[Step]) -> Variant:
 
 def search_layouts(experiment: Experiment, base: Sequence[Step]) -> None:
     """Ask for the table of layouts, as they would be after these steps."""
-    kept = [step for step in base if not (isinstance(step, FixStep) and step.fix.kind == "layout")]
+    kept = [step for step in base if not _is_among_layouts(step)]
     Experiment.objects.filter(pk=experiment.pk).update(layout_base=steps.encode(kept), layouts=None)
+
+
+def _is_among_layouts(step: Step) -> bool:
+    return isinstance(step, KeepAliveStep) or (isinstance(step, FixStep) and step.fix.kind == "layout")
+
+
+def keep_alive_steps(repeats: int) -> list[Step]:
+    """As the table of layouts prices it."""
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise EditError(f"Keep-alive calls are sent 1 to {MOST_REPEATS} times in a row.")
+    return [FixStep(Fix("layout", policy=USUAL)), KeepAliveStep(repeats)]
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from inspector.experiments.drafts import Draft
 from inspector.experiments.models import Copy, Experiment, Variant
 from inspector.experiments.packing import unpack
 from inspector.experiments.plan import RunVariant
+from inspector.experiments.steps import keep_alive_among
 from inspector.experiments.variants import steps_of
 
 NOT_READY = "The simulation has not finished yet. Try again in a moment."
@@ -40,9 +41,10 @@ def calls_by_variant(
     before = calls_before(experiment)
     chosen = {RunVariant("Original"): [before[index] for index in indexes]}
     for variant in variants:
-        labels = tuple(step.label for step in steps_of(variant))
+        steps = steps_of(variant)
+        labels, keeps_alive = tuple(step.label for step in steps), bool(keep_alive_among(steps))
         calls = as_sent_together(experiment, before, calls_after(variant), indexes)
-        chosen[RunVariant(variant.name, variant.pk, variant.version, labels)] = calls
+        chosen[RunVariant(variant.name, variant.pk, variant.version, labels, keeps_alive)] = calls
     return chosen
 
 

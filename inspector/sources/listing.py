@@ -7,7 +7,7 @@ from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from inspector.conversations.models import Deletion
+from inspector.conversations.models import Deletion, Upload
 from inspector.engine.jsondata import key_of
 from inspector.jobs.models import worker_alive
 from inspector.projects.models import Project
@@ -40,11 +40,12 @@ def listing(project: Project) -> dict[str, Any]:
         "no_worker": any_wait and not worker_alive("recorder"),
         "failure": any_wait and project.jobs.filter(kind=JOB).order_by("pk").values_list("error", flat=True).last(),
     }
-    counts = [
-        (source.pk, source.dropped, source.upload.calls_read, source.upload.skipped_count, *rest)
-        for source, *rest in rows
-    ]
+    counts = [(source.pk, source.dropped, *_counts(source.upload), *rest) for source, *rest in rows]
     return trouble | {"project": project, "rows": rows, "seen": str(key_of([trouble, counts]))}
+
+
+def _counts(upload: Upload) -> tuple[object, ...]:
+    return upload.calls_read, upload.deleted, upload.skipped_count, upload.files, upload.unread
 
 
 def _last_call(source: Source) -> str:

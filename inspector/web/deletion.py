@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from inspector.conversations.models import SourceRecord, StoredCall
@@ -34,6 +35,7 @@ def delete_upload(request: HttpRequest, project: Project, upload: int) -> HttpRe
             "what": f"the {'source' if hasattr(doomed, 'source') else 'upload'} “{doomed.name}”",
             "may_send_again": hasattr(doomed, "source") and not doomed.watch_key,
             "calls": calls,
+            "back": _came_from(request, project) or reverse("add-logs", args=[project.slug]),
             "has_report": doomed.report_buckets.exists(),
             "kept": shared.count(),
             "holders": holders.exclude(pk=upload).order_by("pk").values_list("name", flat=True),
@@ -55,7 +57,8 @@ def delete_conversation(request: HttpRequest, project: Project, call: int) -> Ht
     doomed = conversation_or_404(project, call)
     calls = StoredCall.objects.filter(verdict__conversation=doomed.pk)
     if request.method != "POST":
-        context = {"what": f"the conversation “{doomed.title}”", "calls": doomed.calls}
+        back = _came_from(request, project) or reverse("conversation", args=[project.slug, doomed.pk])
+        context = {"what": f"the conversation “{doomed.title}”", "calls": doomed.calls, "back": back}
         return render(request, "conversations/delete.html", context | {"copies": copies_among(project, calls)})
     call_ids = list(calls.values_list("pk", flat=True))
     queue_deletion(project, call_ids=call_ids)
@@ -71,6 +74,13 @@ def copies_among(project: Project, *doomed: QuerySet[StoredCall]) -> list[tuple[
     among = RawSQL(listed(copied), ())
     quoted = [pk for calls in doomed for pk in calls.filter(pk__in=among).values_list("pk", flat=True)]
     return copies_of(project, quoted) + reviews_quoting(project, quoted)
+
+
+def _came_from(request: HttpRequest, project: Project) -> str:
+    """The project's page that led here, if the browser names one."""
+    referrer, home = request.headers.get("Referer", ""), project.get_absolute_url()
+    _, found, rest = referrer.partition(f"://{request.get_host()}{home}")
+    return home + rest if found and home + rest != request.get_full_path() else ""
 
 
 def _record(request: HttpRequest, project: Project, what: str) -> None:

@@ -12,12 +12,6 @@ document.addEventListener("htmx:responseError", (event) => {
 });
 document.addEventListener("htmx:sendError", () => showFailure("The server cannot be reached. It is safe to try again."));
 
-// A page that follows an import would otherwise close the menu that someone is choosing a filter from.
-document.addEventListener("htmx:beforeRequest", (event) => {
-  const polls = event.target.getAttribute("hx-trigger")?.startsWith("every");
-  if (polls && event.detail.target.querySelector(".menu[open]")) event.preventDefault();
-});
-
 document.addEventListener("click", async ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
 

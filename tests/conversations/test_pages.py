@@ -130,8 +130,8 @@ def test_the_transcript_reads_as_a_chat(client, project):
         ),
     )
     assert (
-        "User Where? Assistant Thinking Hmm. Calls track order 4471 Tool results Tool result In Leeds Reply In Leeds."
-        in words(client.get(url + "transcript/"))
+        "User Where? Assistant Thinking Hmm. Calls track order 4471 Tool results Tool result In Leeds "
+        "Call 1 · 1 Dec, 09:00:00 UTC Reply In Leeds." in words(client.get(url + "transcript/"))
     )
 
 

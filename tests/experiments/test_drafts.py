@@ -227,7 +227,7 @@ def test_a_proposal_holds_the_requests_before_and_after(draft):
     proposal = proposal_of(draft.variants.get())
     assert proposal.before[proposal.focus].request.to_json() == body(2)
     assert proposal.after[proposal.focus].request.to_json() == body(2, clock=False)
-    assert [step.label for step in proposal.steps] == ["Edit system[0]"]
+    assert [step.label for step in proposal.steps] == ["Remove “Current time: 2026-12-01 09:02:00” from system[0]"]
 
 
 def test_steps_stored_by_this_version_still_find_their_blocks():

@@ -33,7 +33,7 @@ class Message(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """One call of a log that tells a conversation piece by piece."""
+    """One call. It has `said` where the log tells a conversation piece by piece."""
 
     number: int
     verdict: Verdict
@@ -45,18 +45,16 @@ class Turn(NamedTuple):
     reply: Message
 
 
-def transcript_page(
-    store: Store, verdict: Verdict, call_ids: list[int], number: str | None, *, at_call: bool = False
-) -> dict[str, Any]:
+def transcript_page(store: Store, verdict: Verdict, call_ids: list[int], number: str | None) -> dict[str, Any]:
     """The history that a call sent, then its reply. An agent's transcript, or a log without bodies, goes by calls."""
     if (prefix := whole_prompt(store, verdict)) is None or prefix.call.said:
         own_page = call_ids.index(verdict.call) // _CALLS_A_PAGE + 1
-        return _by_calls(store, Paginator(call_ids, _CALLS_A_PAGE).get_page(number or (own_page if at_call else 1)))
-    page = Paginator(range(len(prefix.request.messages)), _MESSAGES_A_PAGE).get_page(number)
+        return _by_calls(store, Paginator(call_ids, _CALLS_A_PAGE).get_page(number or own_page))
+    pages = Paginator(range(len(prefix.request.messages)), _MESSAGES_A_PAGE)
+    page = pages.get_page(number or pages.num_pages)
     messages = [_sent(prefix.request.messages[index], index, verdict.call) for index in page]
-    if not page.has_next() and prefix.call.reply.get("content"):
-        messages.append(_reply(prefix.call, verdict.call))
-    return {"page": page, "transcript": messages}
+    turn = None if page.has_next() else _turn(call_ids.index(verdict.call) + 1, prefix.call, verdict)
+    return {"page": page, "transcript": messages, "turns": [turn] if turn else []}
 
 
 def _by_calls(store: Store, page: "Page[int]") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
-from inspector.conversations.pages.block_views import INLINE_MEDIA, BlockViewer, embedded_file
+from inspector.conversations.pages.block_views import INLINE_MEDIA, INNER_BLOCKS, BlockViewer, embedded_file
 from inspector.conversations.pages.call_detail import CallDetail
 from inspector.conversations.pages.outline import block_at
 from inspector.conversations.search.words import terms_of
@@ -23,6 +23,7 @@ from inspector.projects.models import Project
 _ROWS_A_FOLD = 100
 _CHARACTERS_AT_FIRST = 3000
 _CHARACTERS_AT_MOST = 5_000_000
+_INNER_BLOCKS_AT_MOST = 5000
 
 
 @needs(Permission.READ)
@@ -45,13 +46,15 @@ def fold(request: HttpRequest, project: Project, call: int, start: int, stop: in
 def block(request: HttpRequest, project: Project, call: int, path: str) -> HttpResponse:
     found = _block_or_404(project, call, path)
     in_place = "HX-Request" in request.headers
-    budget = _CHARACTERS_AT_FIRST if in_place and "whole" not in request.GET else _CHARACTERS_AT_MOST
-    context = {"call_id": call, "path": path, "viewer": BlockViewer(found, budget, is_tool=path.startswith("tools"))}
+    whole = not in_place or "whole" in request.GET
+    budget, inner = (_CHARACTERS_AT_MOST, _INNER_BLOCKS_AT_MOST) if whole else (_CHARACTERS_AT_FIRST, INNER_BLOCKS)
+    viewer = BlockViewer(found, budget, most_inner=inner, is_tool=path.startswith("tools"))
+    context = {"call_id": call, "path": path, "viewer": viewer, "whole": whole}
     if in_place:
         return render(request, "conversations/_block_body.html", context)
     json = without_hashed(pretty(loads(found.data)))
-    whole = {"json": json[:_CHARACTERS_AT_MOST], "terms": terms_of(request.GET.get("q", ""))}
-    return render(request, "conversations/block.html", context | whole)
+    page = {"json": json[:_CHARACTERS_AT_MOST], "terms": terms_of(request.GET.get("q", ""))}
+    return render(request, "conversations/block.html", context | page)
 
 
 @needs(Permission.READ)

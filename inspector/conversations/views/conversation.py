@@ -42,7 +42,7 @@ class Place:
         rows = store.verdict_rows().filter(conversation=verdict.conversation).order_by(*VERDICT_ORDER)
         self.turns = [Turn(*row) for row in rows.values_list("pk", "outcome", "avoidable_nano", "errors")]
         self.numbers = {turn.call: number for number, turn in enumerate(self.turns, 1)}
-        self.number = self.numbers[verdict.call]
+        self.call, self.number = verdict.call, self.numbers[verdict.call]
         self.page_start = (self.number - 1) // _ROWS_A_PAGE * _ROWS_A_PAGE
 
     @property
@@ -122,7 +122,7 @@ def transcript(request: HttpRequest, project: Project, call: int) -> HttpRespons
     verdict = verdict_or_404(store, call)
     place = Place(store, verdict)
     call_ids = [turn.call for turn in place.turns]
-    page = transcript_page(store, verdict, call_ids, request.GET.get("page"), at_call="here" in request.GET)
+    page = transcript_page(store, verdict, call_ids, request.GET.get("page"))
     return render(request, "conversations/transcript.html", {"place": place, "call_id": call, **page})
 
 

@@ -19,6 +19,7 @@ from inspector.conversations.demo import queue_demo, queue_demo_deletion
 from inspector.conversations.ingest.importing import TOO_LARGE, Incoming, UploadRefused, queue_upload
 from inspector.conversations.models import Deletion, Upload
 from inspector.engine.calls.call import Call
+from inspector.engine.jsondata import key_of
 from inspector.engine.usage_reports.buckets import Bucket
 from inspector.formats.labels import listed_labels
 from inspector.formats.masking import mask_label
@@ -57,7 +58,11 @@ def add_logs(request: HttpRequest, project: Project) -> HttpResponse:
 @needs(Permission.EDIT)
 @require_safe
 def imports(request: HttpRequest, project: Project) -> HttpResponse:
-    return render(request, "conversations/_imports.html", _imports(request, project))
+    """Answers 204 while nothing has changed, so that polling disturbs neither focus nor a screen reader."""
+    context = _imports(request, project)
+    if request.GET.get("seen") == context["seen"]:
+        return HttpResponse(status=204)
+    return render(request, "conversations/_imports.html", context)
 
 
 @needs(Permission.EDIT)
@@ -127,8 +132,10 @@ def _imports(request: HttpRequest, project: Project) -> dict[str, Any]:
     uploads: QuerySet[Upload] = project.uploads.select_related("job").defer("pending_files").annotate(deleting=deleting)
     page = Paginator(uploads.filter(source=None).order_by("-pk"), _UPLOADS_A_PAGE).get_page(request.GET.get("page"))
     busy = project.jobs.filter(state__in=active, kind__in=("import", "delete")).exists()
+    counts = [(one.pk, one.calls_read, one.added, one.deleted, one.skipped_count, one.report_rows) for one in page]
     return {
         "page": page,
+        "seen": str(key_of([busy, counts])),
         "busy": busy,
         "worker_alive": not busy or worker_alive("imports"),
         "agents": offer_for(project, may_read=is_starter(request)),

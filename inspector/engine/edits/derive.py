@@ -20,6 +20,7 @@ from inspector.engine.edits.blocks import (
 from inspector.engine.edits.body import ReplaceBody, SetSetting, SpliceMessages
 from inspector.engine.edits.targets import Target, Turn
 from inspector.engine.edits.text import text_field, text_in
+from inspector.engine.edits.wording import text_change
 from inspector.engine.figures import counted
 from inspector.engine.jsondata import dumps, printable
 from inspector.engine.rewrite.blocks import Place, item_at, siblings
@@ -56,7 +57,15 @@ def block_edit(request: Request, place: Place, wanted: Part) -> Edit:
         if (result := edit.rewrite(request)) and item_at(result, place).digest == wanted.digest:
             return edit
     keeps_marker = marker_of(old) == marker_of(wanted)
-    return ReplaceBlock(target, _text_of(wanted), keeps_marker, label=f"Rewrite {name_of(request, place)}")
+    label = f"Rewrite {_changed_fields(old, wanted)}{name_of(request, place)}"
+    return ReplaceBlock(target, _text_of(wanted), keeps_marker, label=label)
+
+
+def _changed_fields(old: Part, new: Part) -> str:
+    """Such as "input_schema of ". Empty where much of the block changed."""
+    one, other = old.blocks[0].value, new.blocks[0].value
+    names = [name for name in one | other if dumps(one.get(name)) != dumps(other.get(name))]
+    return f"{one_line(' and '.join(names), 60)} of " if 0 < len(names) < 3 else ""
 
 
 def text_edit(request: Request, place: Place, after: str) -> EditText:
@@ -64,7 +73,8 @@ def text_edit(request: Request, place: Place, after: str) -> EditText:
     if (field := text_field(block)) is None:
         raise EditError("This block has no text. Edit it as JSON.")
     before = text_in(block.value, field) or ""
-    return EditText(Target.at(request, place), field, before, after, label=f"Edit {name_of(request, place)}")
+    label = text_change(before, after, name_of(request, place))
+    return EditText(Target.at(request, place), field, before, after, label=label)
 
 
 def name_of(request: Request, place: Place) -> str:

@@ -1,14 +1,17 @@
 """Keep five-minute entries alive with calls that generate nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from math import inf
 from typing import NamedTuple
 
 from inspector.engine.analysis import Analysis
 from inspector.engine.cache.lookup import LIFETIME
+from inspector.engine.calls.call import Call
 from inspector.engine.calls.usage import Usage
+from inspector.engine.figures import duration
 from inspector.engine.fixing.bill import Bill
+from inspector.engine.jsondata import as_dict
 from inspector.engine.policies.costs import Send, billed, policy_bills, usages
 from inspector.engine.policies.places import Places
 from inspector.engine.policies.search import USUAL
@@ -17,7 +20,7 @@ from inspector.engine.rewrite.groups import applications_of
 
 INTERVAL = 270
 # Enough to bridge an hour.
-_MOST_REPEATS = 13
+MOST_REPEATS = 13
 
 
 class _Pause(NamedTuple):
@@ -41,17 +44,35 @@ def keep_alive(simulation: Analysis, places: Places) -> tuple[int, Bill]:
     The sender cannot know that a conversation is over, so it pays for them after the last call too.
     """
     pauses = list(_pauses(simulation, places))
-    repeats = max(range(1, _MOST_REPEATS + 1), key=lambda most: sum(pause.gain(most) for pause in pauses))
-    extra = [Send(pause.call, INTERVAL * (number + 1)) for pause in pauses for number in range(pause.calls(repeats))]
+    repeats = max(range(1, MOST_REPEATS + 1), key=lambda most: sum(pause.gain(most) for pause in pauses))
+    extra = _pings(pauses, repeats)
     sends = sorted([*billed(simulation), *extra], key=lambda s: (simulation.verdicts[s.call].started or 0) + s.delay)
     return repeats, policy_bills(simulation, places, [USUAL], sends)[USUAL]
+
+
+def pings(simulation: Analysis, places: Places, repeats: int) -> list[Send]:
+    return _pings(_pauses(simulation, places), repeats)
+
+
+def has_thinking_budget(call: Call) -> bool:
+    """The API then refuses `max_tokens: 0`, and each keep-alive call would pay for its thinking."""
+    return as_dict(call.settings.get("thinking")).get("type") == "enabled"
+
+
+def keep_alive_rule(repeats: int) -> str:
+    often = "once" if repeats == 1 else f"up to {repeats} times in a row"
+    return f"After {duration(INTERVAL)} without a call, resend the last one with `max_tokens: 0`, {often}."
+
+
+def _pings(pauses: Iterable[_Pause], repeats: int) -> list[Send]:
+    return [Send(pause.call, INTERVAL * (number + 1)) for pause in pauses for number in range(pause.calls(repeats))]
 
 
 def _pauses(simulation: Analysis, places: Places) -> Iterator[_Pause]:
     idle = dict(_idle_times(simulation, places))
     sends = [send for send in billed(simulation) if idle.get(send.call, 0) > INTERVAL]
     for (index, _), (_, call, usage) in zip(sends, usages(simulation, places, [USUAL], sends), strict=True):
-        if usage.cached and (prices := prices_for(call, usage.prompt)):
+        if usage.cached and not has_thinking_budget(call) and (prices := prices_for(call, usage.prompt)):
             resend = input_cost(Usage(uncached=usage.uncached, read=usage.cached), prices)
             yield _Pause(index, idle[index], resend, saving_if_read(usage.cached, Usage(written=usage.cached), prices))
 

@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from inspector.engine.analysis import Analysis
-from inspector.engine.figures import duration
 from inspector.engine.finished_agents.advice import instead_of_code, sole_client, why_no_fix
 from inspector.engine.finished_agents.known import agent_of
 from inspector.engine.fixing import Fix, apply_fix, code_change, describe
@@ -15,7 +14,7 @@ from inspector.engine.fixing.applying import Stage
 from inspector.engine.fixing.bill import Bill, bill
 from inspector.engine.fixing.fix import all_fixers
 from inspector.engine.policies.costs import billed, lower_bound, policy_bills
-from inspector.engine.policies.keep_alive import INTERVAL, keep_alive
+from inspector.engine.policies.keep_alive import keep_alive, keep_alive_rule
 from inspector.engine.policies.places import Places, places_in
 from inspector.engine.policies.policy import Policy, in_words
 from inspector.engine.policies.search import AUTOMATIC, best_policy
@@ -47,6 +46,7 @@ class PolicyOption(Struct, frozen=True):
     input_cost: Decimal | None  # Simulated from a cold cache. None if no call has both a body and prices.
     fix: Fix | None = None
     applications: tuple[OwnLayout, ...] = ()  # Of the best layout, the greatest saving first.
+    repeats: int = 0  # Of keep-alive calls, where the application could send them.
 
     @property
     def fixes(self) -> list[Fix]:
@@ -128,7 +128,7 @@ def _for_user_of(client: str, option: PolicyOption) -> PolicyOption:
         return option
     fix = option.fix and structs.replace(option.fix, client=client)
     rule = instead_of_code(agent, "ttl") if option.key == "hour" and agent.longer_cache else _FOR_COMPARISON
-    return structs.replace(option, rule=rule, fix=fix)
+    return structs.replace(option, rule=rule, fix=fix, repeats=0)
 
 
 def _rule(fix: Fix | None) -> str:
@@ -140,8 +140,5 @@ def _rule(fix: Fix | None) -> str:
 
 def _keep_alive(simulation: Analysis, places: Places) -> PolicyOption:
     repeats, its_bill = keep_alive(simulation, places)
-    rule = (
-        f"5m breakpoints on all that lasts. After {duration(INTERVAL)} without a call, resend the last one "
-        f"with `max_tokens: 0`, {'once' if repeats == 1 else f'up to {repeats} times in a row'}."
-    )
-    return PolicyOption("keep_alive", "Keep-alive calls", rule, its_bill.money)
+    rule = f"5m breakpoints on all that lasts. {keep_alive_rule(repeats)}"
+    return PolicyOption("keep_alive", "Keep-alive calls", rule, its_bill.money, repeats=repeats)

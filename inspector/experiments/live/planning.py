@@ -26,7 +26,7 @@ from inspector.experiments.live.addressing import addressed, model_id
 from inspector.experiments.live.destinations import destination, place_on, usual_platform
 from inspector.experiments.models import Experiment, Run
 from inspector.experiments.packing import pack
-from inspector.experiments.plan import CHECKS, PLATFORMS, SENT_TWICE, Place, Plan, RunVariant, Send
+from inspector.experiments.plan import CHECKS, NO_PINGS, PLATFORMS, SENT_TWICE, Place, Plan, RunVariant, Send
 from inspector.experiments.resend_warnings import resend_notes, resend_warnings
 
 MOST_CALLS = 30
@@ -81,6 +81,7 @@ def plan_run(
     untested = refusal if refusal and not _first_error(ready[-1]) else ""
     objections = (*filter(None, [untested]), *_refusals(sent), *missing_content(list(chain(*ready))))
     warnings = (*_nothing_to_show(call_ids, sent), *resend_warnings(every), *_changing_betas(sent), *gaps)
+    warnings += (NO_PINGS,) if any(variant.keeps_alive for variant in variants) else ()
     plan = Plan(
         tuple(variants),
         tuple(sends),

@@ -82,9 +82,9 @@ def block(request: HttpRequest, project: Project, experiment: int) -> HttpRespon
 @needs(Permission.EDIT)
 @require_POST
 def edit(request: HttpRequest, project: Project, experiment: int) -> HttpResponse:
-    fields = request.POST
+    fields, earlier = request.POST, draft_in(project, experiment)
     try:
-        draft = _changed(draft_in(project, experiment), request)
+        draft = _changed(earlier, request)
     except variants.ConflictError:
         return render(request, "experiments/_not_saved.html", {"problem": CONFLICT, "reload": True}, status=409)
     except EditError as error:
@@ -94,8 +94,10 @@ def edit(request: HttpRequest, project: Project, experiment: int) -> HttpRespons
     outline, path = Outline(draft), fields.get("path", "")
     context = _preview(draft, outline)
     if fields["action"] not in actions.TYPED:
-        moved = {"up": -1, "down": 1}.get(fields.get("to", ""), 0)
-        context |= _editor(draft, outline, fields.get("tab", ""), around=number_in(fields, "order") + moved)
+        order = number_in(fields, "order")
+        if fields["action"] == "move":
+            order = outline.moved_row(earlier, order, 1 if fields.get("to") == "down" else -1)
+        context |= _editor(draft, outline, fields.get("tab", ""), around=order)
         context["control"] = fields.get("to") or fields["action"]
     elif path in outline.orders:
         context["row"] = outline.row(outline.orders[path])

@@ -15,12 +15,12 @@ from inspector.engine.edits.abridged import Abridged
 from inspector.engine.edits.missing_content import missing_content, why_unsendable
 from inspector.engine.edits.sendable import for_claude_api
 from inspector.engine.edits.snippets import curl_snippet, python_snippet
-from inspector.engine.fixing import code_change
+from inspector.engine.policies.keep_alive_code import keep_alive_code
 from inspector.engine.tasks.sdk import language_of
 from inspector.experiments.differences import differences
 from inspector.experiments.proposals import Proposal, proposal_of
 from inspector.experiments.resend_warnings import resend_notes, resend_warnings
-from inspector.experiments.steps import FixStep
+from inspector.experiments.steps import code_rule, keep_alive_among
 from inspector.experiments.views.lookup import go_to, variant_in
 from inspector.formats.fixed_log import fixed_lines
 from inspector.projects.access import Permission, needs
@@ -50,7 +50,8 @@ def page(request: HttpRequest, project: Project, variant: int) -> HttpResponse:
         "experiment": found.experiment,
         "proposal": proposal,
         "number": index + 1,
-        "rules": [(step.label, code_change(step.fix) if isinstance(step, FixStep) else "") for step in proposal.steps],
+        "rules": [(step.label, code_rule(step)) for step in proposal.steps],
+        "keep_alive": keep_alive_code(keeping.repeats) if (keeping := keep_alive_among(proposal.steps)) else "",
         "differences": listed[:_MOST_DIFFERENCES],
         "unsendable": unsendable,
         "hashed": _any_hashed(proposal.after),

@@ -18,8 +18,9 @@ from inspector.experiments.live import choosing
 from inspector.experiments.models import Experiment, Variant
 from inspector.experiments.monthly import monthly_savings
 from inspector.experiments.outcomes import Outcome, StepResult
+from inspector.experiments.plan import NO_PINGS
 from inspector.experiments.simulation import layouts_of
-from inspector.experiments.steps import FixStep, Step
+from inspector.experiments.steps import FixStep, KeepAliveStep, Step
 from inspector.experiments.views.lookup import CONFLICT, experiment_in, go_to
 from inspector.experiments.views.runs import recent_runs
 from inspector.experiments.writers import note_editor
@@ -108,8 +109,10 @@ def _summary(experiment: Experiment, columns: list[Column]) -> dict[str, Any]:
         "best": min(valid, key=lambda column: column.outcome.cost or 0, default=None),
         "tried": [one.fix for one in columns[0].outcome.remaining if _is_among(one.fix, firsts)],
         "has_room": len(columns) <= len(traffic.VARIANT_NAMES),
+        "keeps_alive": any(isinstance(step, KeepAliveStep) for column in columns for step, _ in column.steps),
         "layouts": [(option, _spelled(option.fix or option.fixes)) for option in layouts_of(experiment)],
         "layout_base": steps.decode(experiment.layout_base or b""),
+        "no_pings": NO_PINGS,
         "projection_rule": PROJECTION_RULE,
         "runs": recent_runs(experiment),
     }
@@ -147,10 +150,13 @@ def _change(experiment: Experiment, request: HttpRequest) -> None:
     if "variant" in fields and (variant is None or variant.version != seen):
         raise variants.ConflictError
     its_steps = variants.steps_of(variant) if variant else []
+    base = steps.decode(experiment.layout_base or b"")
     if "layouts" in fields:
         traffic.search_layouts(experiment, its_steps)
     elif "layout" in fields:
-        traffic.add_variant(experiment, [*steps.decode(experiment.layout_base or b""), *_fixes(fields["layout"])])
+        traffic.add_variant(experiment, [*base, *_fixes(fields["layout"])])
+    elif "keep_alive" in fields:
+        traffic.add_variant(experiment, [*base, *traffic.keep_alive_steps(number_in(fields, "keep_alive"))])
     elif "fix" in fields and variant:
         variants.save_steps(variant, seen, [*its_steps, *_fixes(fields["fix"])])
     elif "fix" in fields or "copy" in fields:
