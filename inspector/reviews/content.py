@@ -59,7 +59,7 @@ class Content(Struct, frozen=True, omit_defaults=True):
     problems: tuple[Problem, ...] = ()  # Of a pasted request.
     proofs: tuple[Proof, ...] = ()
     notes: tuple[str, ...] = ()
-    goes_beyond: bool = False  # It changes messages or settings too, which are no part of a layout.
+    goes_beyond: bool = False  # It changes messages, settings or pings too, which are no part of a layout.
     anchors: dict[str, str] = {}  # By row key. An anchor stays with its block from one revision to the next.
     expired: Expired | None = None
 

@@ -16,6 +16,7 @@ from inspector.experiments.comparison import Comparison
 from inspector.experiments.copies import originals_of
 from inspector.experiments.models import Experiment, Variant
 from inspector.experiments.proposals import proofs_of
+from inspector.experiments.steps import keep_alive_among
 from inspector.experiments.variant_calls import NOT_READY, calls_after, calls_before
 from inspector.experiments.variants import steps_of
 from inspector.experiments.writers import writers_of
@@ -69,7 +70,8 @@ def from_variant(variant: Variant) -> Proposal:
         steps=tuple(step.label for step in steps),
         proofs=tuple(_proofs(variant)),
         notes=(_OTHER_LAYOUTS,) if others else (),
-        goes_beyond=any(_beyond_the_layout(old.calls[n]) != _beyond_the_layout(new.calls[n]) for n in sample),
+        goes_beyond=bool(keep_alive_among(steps))
+        or any(_beyond_the_layout(old.calls[n]) != _beyond_the_layout(new.calls[n]) for n in sample),
     )
     figures = figures_of(old.verdicts, new.verdicts, money)
     ids, writers = experiment.call_ids, writers_of(experiment)

@@ -47,6 +47,15 @@ def test_a_live_run_says_that_it_sends_no_pings(person, tried, api):
     assert NO_PINGS in run.plan.warnings
 
 
+def test_a_review_has_the_cost_with_the_pings(person, tried, run_jobs):
+    column = person.client.get(tried().get_absolute_url()).context["columns"][-1]
+    url = person.post("review-variant", column.variant.pk, title="Pings", seen=column.variant.version).url
+    run_jobs()
+    page = person.client.get(url)
+    assert page.context["figures"].saving == column.outcome.saving
+    assert "Keep the cache alive with pings" in page.text
+
+
 def test_its_figures_outlast_retention(person, tried):
     experiment = tried()
     saving = person.client.get(experiment.get_absolute_url()).context["columns"][-1].outcome.saving
@@ -60,11 +69,11 @@ def test_a_call_with_a_thinking_budget_is_not_repeated(person, tried):
     assert "6 calls: not repeated" in page
 
 
-@pytest.mark.parametrize("repeats", ["0", "14", "x"])
-def test_other_numbers_of_pings_are_refused(person, tried, repeats):
+def test_other_numbers_of_pings_are_refused(person, tried):
     experiment = tried()
     before = experiment.variants.count()
-    person.post("change-variants", experiment.pk, keep_alive=repeats)
+    for repeats in ("0", "14", "x"):
+        person.post("change-variants", experiment.pk, keep_alive=repeats)
     assert experiment.variants.count() == before
 
 

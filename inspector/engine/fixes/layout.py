@@ -7,6 +7,7 @@ from inspector.engine.examples import Example
 from inspector.engine.fixing.fix import Fix, Fixer
 from inspector.engine.policies.places import breakpoints_for, places_in, ttls_by_place
 from inspector.engine.policies.policy import BreakpointPlace, in_words
+from inspector.engine.policies.search import USUAL
 from inspector.engine.rewrite.log import Rewrite
 from inspector.engine.rewrite.markers import with_breakpoints
 
@@ -39,6 +40,8 @@ class ApplyPolicy(Fixer):
             change += " A block lasts if the next call will repeat it."
         if places == {"automatic"}:
             return "Use automatic caching", change
+        if fix.policy == USUAL:
+            return "Cache all that lasts for 5m", change
         return f"Cache for {in_words(fix.policy)}".replace("`", ""), change
 
     def places(self, fix: Fix) -> tuple[BreakpointPlace, ...]:
