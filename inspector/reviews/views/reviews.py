@@ -28,7 +28,10 @@ _REVIEWS_A_PAGE = 30
 def listing(request: HttpRequest, project: Project) -> HttpResponse:
     unresolved = Count("revisions__threads", filter=Q(revisions__threads__resolved=False))
     waiting, every = (
-        reviews.select_related("author").defer("description").annotate(unresolved=unresolved).order_by("-updated_at")
+        reviews.select_related("author", "project")
+        .defer("description")
+        .annotate(unresolved=unresolved)
+        .order_by("-updated_at")
         for reviews in (inbox([project], user_of(request)), project.reviews.all())
     )
     page = Paginator(every, _REVIEWS_A_PAGE).get_page(request.GET.get("page"))
