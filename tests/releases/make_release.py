@@ -7,12 +7,14 @@ It uses the product through a browser, on the synthetic demo and a stand-in for 
 
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx2
 from playwright.sync_api import expect
 
 from tests.conversations.logs import as_log
@@ -22,15 +24,19 @@ from tests.experiments.traffic import KEY
 from tests.releases.test_releases import SECRET_KEY
 from tests.reviews.test_browser import follow, press
 from tests.support.people import PASSWORD
+from tests.support.small_demo import small_log
 from tests.support.stand_in import REPLY
 
 
-def test_make_the_release_fixture(serve_small_demo, command, process_env, stand_in, page, tmp_path):
+def test_make_the_release_fixture(serve, command, process_env, stand_in, page, tmp_path, monkeypatch):
     folder = Path(__file__).parent / version("prefix-inspector")
     assert not folder.exists(), "A released fixture is never made again."
-    process_env.update(INSPECTOR_SECRET_KEY=SECRET_KEY, ANTHROPIC_API_KEY=KEY)
+    process_env.update(INSPECTOR_SECRET_KEY=SECRET_KEY, ANTHROPIC_API_KEY=KEY, INSPECTOR_ALERT_NETWORKS="127.0.0.0/8")
     expect.set_options(timeout=90_000)
-    server, pages = serve_small_demo(), {}
+    monkeypatch.chdir(tmp_path)  # An import stores the path that it was given.
+    Path("demo.jsonl").write_bytes(small_log())
+    assert command("ingest", "demo.jsonl").returncode == 0
+    server, pages = serve(), {}
 
     def note(words):
         expect(page.locator("main")).to_contain_text(words)
@@ -63,7 +69,23 @@ def test_make_the_release_fixture(serve_small_demo, command, process_env, stand_
     press(page, "Approve")
     note("The status moves to a message.")
 
+    follow(page, "Overview")
+    follow(page, "Accept…")
+    page.locator("#accept").get_by_role("textbox").fill("The next release mends it.")
+    press(page, "Accept this finding")
+    note("The next release mends it.")
+
+    page.goto(f"{server.url}/p/default/alerts/destinations/")
+    page.get_by_label("URL").fill(f"{stand_in.url}/hook")
+    press(page, "Add the webhook")
+    note("127.0.0.1")
+
+    panel = httpx2.get(f"{server.url}/p/default/recorder/").text
+    token = re.search(r"Bearer(?: |%20)([\w-]+)", panel)[1]
+    labelled = as_log([turn(history(2), logged={"labels": {"app": "kiosk", "customer": "cedar"}})])
+    httpx2.post(f"{server.url}/v1/calls", content=labelled, headers={"Authorization": f"Bearer {token}"})
     follow(page, "Add logs")
+    note("kiosk")
     follow(page, "See what the gateway alters")
     call = turn(history(1))
     for label, side in (("The client's log", call), ("The outgoing log", forwarded(call, without("cache_control")))):
