@@ -65,7 +65,7 @@ def from_variant(variant: Variant) -> Proposal:
     content = Content(
         old_layout,
         new_layout,
-        f"{variant.name} of an experiment",
+        f"“{variant.name}”, from an experiment",
         experiment.get_absolute_url(),
         steps=tuple(step.label for step in steps),
         proofs=tuple(_proofs(variant)),

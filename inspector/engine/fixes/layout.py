@@ -39,7 +39,8 @@ class ApplyPolicy(Fixer):
         if "lasting" in places:
             change += " A block lasts if the next call will repeat it."
         if places == {"automatic"}:
-            return "Use automatic caching", change
+            for_an_hour = any(rule.ttl == "1h" for rule in fix.policy)
+            return "Use automatic caching" + (" for an hour" if for_an_hour else ""), change
         if fix.policy == USUAL:
             return "Cache all that lasts for 5m", change
         return f"Cache for {in_words(fix.policy)}".replace("`", ""), change
