@@ -19,7 +19,7 @@ class Reader:
     """One terminal. The tutorial's ports are swapped for free ones."""
 
     def __init__(self, folder):
-        shutil.copytree(CHECKOUT / "examples", folder / "examples", ignore=shutil.ignore_patterns("*.jsonl"))
+        shutil.copytree(CHECKOUT / "examples", folder / "examples", ignore=shutil.ignore_patterns("*.jsonl", "data"))
         self.folder, self.servers, self.printed = folder, [], ""
         self.ports = {"8099": str(spare_port()), "8000": str(spare_port())}
         self.dashboard = f"http://127.0.0.1:{self.ports['8000']}"
@@ -42,7 +42,7 @@ class Reader:
     def _type(self, block):
         self.printed = ""
         for line in re.sub("|".join(self.ports), lambda port: self.ports[port[0]], block).splitlines():
-            match shlex.split(line):
+            match shlex.split(line, comments=True):
                 case ["export", *settings]:
                     self.env.update(setting.split("=", 1) for setting in settings)
                 case ["cd", folder]:
@@ -61,7 +61,7 @@ class Reader:
 
     def _see(self, block):
         rest = self.printed
-        for passage in block.split("…\n"):
+        for passage in block.removesuffix("…\n").split("…\n"):
             _, found, rest = rest.partition(passage.strip())
             assert found, f"{passage!r} is not in:\n{self.printed}"
 
