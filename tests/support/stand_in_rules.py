@@ -14,6 +14,12 @@ _NO_SYSTEM_MESSAGES = re.compile(r"claude-(3|haiku-4|sonnet-4|opus-4(?!-8)|sonne
 _NO_EFFORT_MESSAGES = re.compile(rf"{_NO_SYSTEM_MESSAGES.pattern}|claude-(opus-4|(fable|mythos)-5(?!-\d))")
 _NO_PREFILL = re.compile(r"claude-\w+-(5|4-[678])")
 _NO_FORCED_TOOL = re.compile(r"claude-((opus|sonnet)-5-[56]|(fable|mythos)-5-[12])")
+_NO_THINKING_TYPE = {
+    "disabled": re.compile(r"claude-((opus|sonnet)-5-[56]|fable|mythos)"),
+    "enabled": re.compile(r"claude-\w+-(5|4-[78])"),
+    "adaptive": re.compile(r"claude-\w+-4-5"),
+}
+_MOST_OUTPUT = 128_000
 
 
 def refusal(request, *, betas=(), version="2023-06-01", platform="claude_api"):
@@ -45,6 +51,10 @@ def _settings(request, version, platform):
     thinking, forced = request.get("thinking") or {}, (request.get("tool_choice") or {}).get("type") in ("any", "tool")
     if forced and _NO_FORCED_TOOL.search(request["model"]):
         yield 'tool_choice: type "tool" and "any" are not supported for this model.'
+    if (models := _NO_THINKING_TYPE.get(thinking.get("type"))) and models.search(request["model"]):
+        yield f'"thinking.type.{thinking["type"]}" is not supported for this model.'
+    if request["max_tokens"] > _MOST_OUTPUT:
+        yield f"max_tokens: {request['max_tokens']} > {_MOST_OUTPUT}, which is the maximum allowed"
     if thinking.get("type") == "enabled" and thinking.get("budget_tokens", 0) < 1024:
         yield "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024"
     shaped = forced or thinking.get("type") == "enabled" or (request.get("output_config") or {}).get("format")

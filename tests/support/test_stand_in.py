@@ -71,6 +71,8 @@ USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "toolu_1", "n
         ({"messages": [USER, NOTICE | {"clear_at": "next_user_message"}]}, "clear_at: Extra inputs"),
         ({"messages": [USER, NOTICE], "model": "claude-sonnet-5"}, "not supported on this model"),
         ({"messages": [USER, ASSISTANT], "model": "claude-sonnet-5"}, "prefill"),
+        ({"thinking": {"type": "disabled"}, "model": "claude-opus-5-5"}, "thinking.type.disabled"),
+        ({"max_tokens": 9_999_999}, "maximum allowed"),
         ({"temperature": 1}, "temperature: Extra inputs"),
     ],
 )
