@@ -4,6 +4,7 @@ import pytest
 from django.db import transaction
 
 from inspector.conversations.storage.deleting import expire_calls
+from inspector.conversations.storage.findings import stored_findings
 from inspector.conversations.storage.store import Store
 from inspector.projects import tokens
 from inspector.projects.models import Scope
@@ -64,7 +65,7 @@ def test_everything_opens_without_a_conversations_first_call(project, client, ru
     assert "3 calls" in words(client.get(f"{HOME}conversations/{gone.call}/", follow=True))
     assert "This deletes 3 calls" in words(client.get(f"{HOME}conversations/{gone.call}/delete/"))
     assert client.get(f"{HOME}conversations/{gone.call}/calls.csv").getvalue().count(b"\n") == 4
-    chosen = {"conversation": gone.call, "finding": client.get(HOME).context["findings"][0][0].key}
+    chosen = {"conversation": gone.call, "finding": stored_findings(Store(project))[0].key}
     for action in ("try-fix", "best-layout"):
         client.post(f"{HOME}experiments/{action}/", chosen)
         assert project.experiments.latest("pk").call_ids == [verdict.call for verdict in left]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 import pytest
+from msgspec import structs
 
 from benchmarks.workload import Workload
 from inspector.conversations.ingest import analysing, intake, runs
@@ -164,7 +165,7 @@ def test_after_retention_verdicts_stand_even_through_a_rebuild(project, judged, 
     before = Store(project).verdicts()[20:]
     judged.clear()
     assert expire_calls(project, lambda: project.calls.filter(started__lt=calls[20].started)) == 20
-    assert (judged, Store(project).verdicts()) == ([], before)
+    assert (judged, apart_from_quotes(Store(project).verdicts())) == ([], apart_from_quotes(before))
     assert_blocks_are_counted(project)
     monkeypatch.setattr(replay, "VERSION", replay.VERSION + 1)
     analysing.analyse(project)
@@ -174,6 +175,11 @@ def test_after_retention_verdicts_stand_even_through_a_rebuild(project, judged, 
         for some in (before, Store(project).verdicts())
     ]
     assert settled[0] == settled[1] != []
+
+
+def apart_from_quotes(verdicts):
+    """Retention takes out what a verdict quotes of a call that is gone."""
+    return [structs.replace(one, changes=[(its.cause, its.path, its.after) for its in one.changes]) for one in verdicts]
 
 
 def changed_prompt():
@@ -209,7 +215,7 @@ def test_a_rebuild_keeps_the_sizes_that_were_learnt_from_expired_calls(project, 
     monkeypatch.setattr(replay, "VERSION", replay.VERSION + 1)
     analysing.analyse(project)
     assert (later.cause, later.paid_again) == ("expired", 3000)
-    assert Store(project).verdicts() == [settled, later]
+    assert apart_from_quotes(Store(project).verdicts()) == apart_from_quotes([settled, later])
 
 
 @pytest.mark.parametrize("seed", range(2))
