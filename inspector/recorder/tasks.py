@@ -20,8 +20,10 @@ KIND = "record"
 def ask_for_storing(project: Project, kind: str = KIND) -> None:
     """Queue a job unless one is under way, which looks again as it ends. The row lock keeps it from ending unseen."""
     jobs = project.jobs.filter(kind=kind)
-    if not list(jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).select_for_update()):
-        jobs.exclude(ended_at=None).delete()
+    # Senders that race can queue two. Locking only the first of them keeps the next senders from a deadlock.
+    if not jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).order_by("pk").select_for_update().first():
+        ended = jobs.exclude(ended_at=None).select_for_update(skip_locked=True)
+        jobs.filter(pk__in=list(ended.values_list("pk", flat=True))).delete()
         enqueue(project, kind)
 
 
