@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import anthropic
 import httpx2
@@ -33,7 +33,7 @@ class Capture(anthropic.Middleware):
         token: The project's recording token. By default the one in the address, or `PREFIX_CAPTURE_TOKEN`.
         source: This sender's name on the server. By default the `app` label, or the program's name.
         sample: The share of conversations to keep.
-        hash_key: Replace all text by digests under this key.
+        hash_key: Replace all text by digests under this key. None is refused, since it may be a setting that is unset.
     """
 
     def __init__(
@@ -44,13 +44,13 @@ class Capture(anthropic.Middleware):
         token: str | None = None,
         source: str | None = None,
         sample: float = 1.0,
-        hash_key: str | None = None,
+        hash_key: str | Literal[False] = False,
     ) -> None:
         if not 0 <= sample <= 1:
             raise ValueError("`sample` is the share of conversations to keep, from 0 to 1.")
-        if hash_key is not None:
+        if hash_key is not False:
             check_key(hash_key)
-        self._labels, self._sample, self._hash_key = dict(labels or {}), float(sample), hash_key
+        self._labels, self._sample, self._hash_key = dict(labels or {}), float(sample), hash_key or None
         self._destination = destination_of(to, token, str(source or self._labels.get("app") or _program())[:200])
 
     @property

@@ -107,7 +107,7 @@ def test_a_capture_writes_no_text_and_keeps_its_labels(tmp_path, api):
     assert "test_hashing.py:" in plain["caller"]
 
 
-@pytest.mark.parametrize("key", ["", b"0123456789abcdefgh"])
+@pytest.mark.parametrize("key", ["", None, b"0123456789abcdefgh"])
 def test_a_missing_key_is_refused(tmp_path, key):
     with pytest.raises(ValueError, match="secret string"):
         Capture(tmp_path / "calls.jsonl", hash_key=key)
