@@ -20,9 +20,11 @@ from inspector.alerts.raising import open_alerts
 from inspector.alerts.stamps import stamp_of
 from inspector.conversations.models import HourSums
 from inspector.conversations.storage.labels import label_sets
+from inspector.conversations.storage.sums import sums_named
 from inspector.engine.applications.names import Application
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.causes.expired import Expired
+from inspector.engine.reports.finding_keys import cause_and_place
 from inspector.engine.reports.sums import NANO, Sums
 from inspector.projects.models import Project
 from inspector.sources.activity import statuses
@@ -111,8 +113,8 @@ def _parts(project: Project, stamp: str) -> list[_Part]:
         _Part(
             Application(key, sets[label_set].get(APP_LABEL, ""), "").public_name,
             model,
-            finding.partition("/")[0].partition(":")[0],
-            Sums(**dict(zip(_SUMMED, map(int, sums), strict=True))),
+            cause_and_place(finding)[0],
+            sums_named(_SUMMED, sums),
         )
         for key, model, finding, label_set, *sums in rows
     ]

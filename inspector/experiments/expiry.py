@@ -16,6 +16,7 @@ from inspector.engine.fixing import Saving, saving
 from inspector.engine.jsondata import as_dict, dumps, loads
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.reports.figures_only import figures_only
+from inspector.engine.reports.finding_keys import cause_and_place
 from inspector.engine.reports.json_report import read_share
 from inspector.engine.verdict import Verdict
 from inspector.experiments import outcomes
@@ -96,7 +97,7 @@ def _jobs_of(experiment: Experiment) -> QuerySet[Job]:
 
 
 def _name(experiment: Experiment) -> str:
-    cause = all_causes().get(experiment.finding.partition("/")[0].partition(":")[0])
+    cause = all_causes().get(cause_and_place(experiment.finding)[0])
     name = f"{experiment.get_kind_display()} of {experiment.created_at:%-d %b %Y}"
     return f"{name}: {cause.label}" if cause else name
 

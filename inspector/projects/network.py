@@ -37,16 +37,20 @@ def transport_to(
         raise _SettingError("HTTPS_PROXY is not the address of an HTTP proxy.") from None
 
 
+def has_untrusted_certificate(error: BaseException) -> bool:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    return cause is not None
+
+
 def why_not_connected(error: BaseException, url: str, variable: str = "INSPECTOR_UPSTREAM_URL") -> str:
     """What to check after one of `NOT_CONNECTED`. A library's own text is left out, since it may quote a password."""
     if isinstance(error, _SettingError):
         return str(error)
     if isinstance(error, httpx2.ProxyError):
         return "The proxy refused the connection. Check HTTPS_PROXY, and that it allows the upstream."
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
-        cause = cause.__cause__ or cause.__context__
-    if cause:
+    if has_untrusted_certificate(error):
         return "The certificate is not trusted. If your company signs its own, set SSL_CERT_FILE to its PEM bundle."
     return f"Check {variable}{' and HTTPS_PROXY' if _proxy_for(url) else ''}."
 

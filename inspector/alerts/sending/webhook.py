@@ -5,7 +5,6 @@ import hmac
 import re
 import secrets
 import socket
-import ssl
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -17,7 +16,7 @@ import msgspec
 from inspector.alerts.messages import Message
 from inspector.alerts.sending import NotDelivered
 from inspector.alerts.sending.addresses import Address, checked_addresses
-from inspector.projects.network import transport_to
+from inspector.projects.network import has_untrusted_certificate, transport_to
 from inspector.projects.views.fields import whole_number
 
 SECONDS = 10.0  # From connecting until the answer's headers have come.
@@ -126,9 +125,6 @@ def _problem(error: httpx2.HTTPError, deadline: _Deadline) -> str:
         return "It did not answer in time."
     if isinstance(error, httpx2.ProxyError):
         return "The proxy refused the connection. Check HTTPS_PROXY."
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
-        cause = cause.__cause__ or cause.__context__
-    if cause:
+    if has_untrusted_certificate(error):
         return "Its certificate is not trusted. If your company signs its own, set SSL_CERT_FILE."
     return "No connection could be made." if isinstance(error, httpx2.ConnectError) else "It gave no valid answer."

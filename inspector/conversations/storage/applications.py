@@ -10,9 +10,8 @@ from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.store import CALLS_A_QUERY, VERDICT_ORDER, Store, batches
 from inspector.engine.applications.names import Application, application_of, key_of_id, told_apart
 from inspector.engine.calls.call import APP_LABEL, Call
+from inspector.engine.reports.monthly import HOUR
 from inspector.projects.models import Project
-
-_HOUR = 3600
 
 
 def stored_applications(store: Store, keys: Iterable[int]) -> dict[int, Application]:
@@ -40,7 +39,7 @@ def _named_by_calls(store: Store, keys: list[int]) -> list[Application]:
     spans = hours.values_list("application").annotate(Min("hour"), Max("hour"))
     in_order = store.verdict_rows().filter(IN_TIME_INDEX).order_by(*VERDICT_ORDER).values_list("pk", flat=True)
     firsts = [
-        in_order.filter(application=key, started__gte=first * _HOUR, started__lt=(last + 1) * _HOUR).first()
+        in_order.filter(application=key, started__gte=first * HOUR, started__lt=(last + 1) * HOUR).first()
         for key, first, last in spans
     ]
     verdicts = store.verdicts(pk__in=[pk for pk in firsts if pk])

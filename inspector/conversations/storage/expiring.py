@@ -20,7 +20,7 @@ from inspector.conversations.storage import rows, sums
 from inspector.conversations.storage.labels import drop_unused_sets
 from inspector.conversations.storage.store import IDS_A_QUERY, Store, batches
 from inspector.conversations.storage.verdicts import reword_verdict
-from inspector.engine.reports.monthly import hour_of
+from inspector.engine.reports.monthly import HOUR, hour_of
 from inspector.engine.verdict import Change, How
 from inspector.projects.models import Project
 
@@ -61,7 +61,7 @@ def drop_demo_sums(project: Project) -> None:
 def expired_until(project: Project) -> datetime | None:
     """The end of the last hour from which retention has deleted calls."""
     hour = ExpiredHour.objects.filter(project=project).order_by("-hour").values_list("hour", flat=True).first()
-    return None if hour is None else datetime.fromtimestamp((hour + 1) * 3600, UTC)
+    return None if hour is None else datetime.fromtimestamp((hour + 1) * HOUR, UTC)
 
 
 def hours_with_calls(project: Project) -> QuerySet[HourSums]:

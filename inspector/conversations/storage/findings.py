@@ -22,11 +22,12 @@ from inspector.conversations.models import (
 from inspector.conversations.storage.remaining import fullest_call
 from inspector.conversations.storage.selected import conversation_rows, selected_verdicts, summed_rows
 from inspector.conversations.storage.store import VERDICT_ORDER, Store
+from inspector.conversations.storage.sums import sums_named
 from inspector.conversations.storage.verdict_blobs import decode_verdict
 from inspector.engine.calls.call import Call
 from inspector.engine.reports.finding_keys import is_among
 from inspector.engine.reports.findings import Finding, enter_cost, named, ranked, with_triggers
-from inspector.engine.reports.monthly import LastWeek, hour_of
+from inspector.engine.reports.monthly import HOUR, LastWeek, hour_of
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.reports.stopped import History
 from inspector.engine.reports.sums import Sums
@@ -34,7 +35,6 @@ from inspector.engine.verdict import Verdict
 from inspector.projects.models import Project
 
 HAS_TIME = Q(hour__gt=hour_of(NO_TIME))
-_HOUR = 3600
 _OF_A_FINDING = ("calls", "priced", "estimated", "follows", "flips_back", "paid_again", "avoidable_nano")
 
 Span = tuple[float, float]
@@ -66,7 +66,7 @@ def summed_findings(project: Project, selection: Selection) -> SummedFindings:
     misses = rows.filter(HAS_FINDING).values_list("finding")
     grouped = misses.annotate(Min("application"), **hours).annotate(*[Sum(name) for name in _OF_A_FINDING])
     by_key = {
-        key: SummedFinding(application, Sums(**dict(zip(_OF_A_FINDING, map(int, sums), strict=True))), first, last)
+        key: SummedFinding(application, sums_named(_OF_A_FINDING, sums), first, last)
         for key, application, first, last, *sums in grouped
     }
     offsets = rows.filter(hour_offset_nano__gt=0).values_list("application").annotate(Sum("hour_offset_nano"))
@@ -110,7 +110,7 @@ def monthly_by_sums(project: Project, selection: Selection, keys: Collection[str
         return {}
     misses = summed_rows(project, _at_any_time(selection)).filter(HAS_FINDING, HAS_TIME)
     firsts = misses.values_list("finding").annotate(Min("hour"))
-    found = {key: week.monthly(key, hour * _HOUR) for key, hour in firsts if key in keys}
+    found = {key: week.monthly(key, hour * HOUR) for key, hour in firsts if key in keys}
     return {key: max(Decimal(0), amount) for key, amount in found.items() if amount is not None}
 
 
@@ -137,13 +137,13 @@ def time_span(store: Store, selection: Selection = EVERYTHING) -> Span | None:
         return None
 
     def within(hour: int, order: str, otherwise: float) -> float:
-        start = max(hour * _HOUR, selection.since.timestamp() if selection.since else -inf)
-        end = min((hour + 1) * _HOUR, selection.until.timestamp() if selection.until else inf)
+        start = max(hour * HOUR, selection.since.timestamp() if selection.since else -inf)
+        end = min((hour + 1) * HOUR, selection.until.timestamp() if selection.until else inf)
         verdicts = selected_verdicts(project, _at_any_time(selection)).filter(started__gte=start, started__lt=end)
         found = verdicts.filter(IN_TIME_INDEX).order_by(order).values_list("started", flat=True).first()
         return otherwise if found is None else found
 
-    return within(first, "started", first * _HOUR), within(last, "-started", (last + 1) * _HOUR - 1)
+    return within(first, "started", first * HOUR), within(last, "-started", (last + 1) * HOUR - 1)
 
 
 def stored_history(project: Project, selection: Selection) -> History | None:
@@ -179,7 +179,7 @@ def _finding(
         estimated=bool(sums.estimated),
         within_conversations=bool(sums.follows),
         flips_back=bool(sums.flips_back),
-        earlier_start=hour * _HOUR if hour is not None and began_earlier else None,
+        earlier_start=hour * HOUR if hour is not None and began_earlier else None,
     )
 
 

@@ -12,6 +12,7 @@ from msgspec import structs
 from inspector.conversations.models import NO_TIME, Conversation, LabelSums
 from inspector.conversations.storage.labels import label_sets, names_in_sets
 from inspector.conversations.storage.selected import selected_verdicts, summed_rows
+from inspector.conversations.storage.sums import sums_named
 from inspector.engine.applications.names import id_of
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.reports.monthly import hour_of
@@ -110,7 +111,7 @@ def _totals(rows: QuerySet[Any]) -> list[Any]:
 
 
 def _sums(figures: Sequence[Any]) -> Sums:
-    return Sums(**dict(zip(FIGURES, map(int, figures), strict=True)))
+    return sums_named(FIGURES, figures)
 
 
 def _joined(parts: Iterable[tuple[str, Sums]]) -> dict[str, Sums]:

@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef
 from inspector.conversations.models import CallLabel, HourSums, LabelName, LabelSums, SetLabel, StoredVerdict
 from inspector.conversations.storage import rows, sums
 from inspector.conversations.storage.store import IDS_A_QUERY, batches
-from inspector.engine.calls.call import APP_LABEL
+from inspector.engine.calls.call import APP_LABEL, PEOPLE_LABELS, RELEASE_LABEL
 from inspector.engine.jsondata import key_of, printable
 from inspector.projects.models import Project
 
@@ -20,9 +20,6 @@ Labels = Mapping[str, str]
 
 MOST_SETS_A_DAY = 32  # Of one app.
 MOST_NAMES_IN_SETS = 32
-_RELEASE = "release"
-# However few they are, since hourly sums outlive their calls.
-_PEOPLE = ("customer", "user")
 
 
 class NewLabels:
@@ -95,11 +92,12 @@ def labels_of_calls(call_ids: Collection[int]) -> dict[int, dict[str, str]]:
 
 def _admit(project: Project, names: set[str]) -> set[str]:
     """A new name starts out in sets, while there is room. Returns all that are in sets."""
-    if not (names := names.difference(_PEOPLE)):
+    # People never are, however few, since hourly sums outlive their calls.
+    if not (names := names.difference(PEOPLE_LABELS)):
         return set()
     known = dict(LabelName.objects.filter(project=project).values_list("name", "in_sets"))
     new = names - known.keys()
-    admitted = new & {APP_LABEL, _RELEASE} | {*sorted(new)[: max(0, MOST_NAMES_IN_SETS - len(known))]}
+    admitted = new & {APP_LABEL, RELEASE_LABEL} | {*sorted(new)[: max(0, MOST_NAMES_IN_SETS - len(known))]}
     LabelName.objects.bulk_create(LabelName(project=project, name=name) for name in sorted(admitted))
     return admitted | {name for name, in_sets in known.items() if in_sets}
 
@@ -144,7 +142,7 @@ def _most_varied(project: Project, hours: Collection[int]) -> str | None:
     values = {name: len({one.get(name) for one in crowded}) for name in {name for one in crowded for name in one}}
     varied = [name for name in values if values[name] > 1]
     # Charts mark releases, so those go last, unless they are too many by themselves.
-    return max(varied, key=lambda name: (name != _RELEASE or values[name] > MOST_SETS_A_DAY, values[name], name))
+    return max(varied, key=lambda name: (name != RELEASE_LABEL or values[name] > MOST_SETS_A_DAY, values[name], name))
 
 
 def _take_out_of_sets(project: Project, name: str) -> None:

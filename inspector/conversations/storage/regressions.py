@@ -5,16 +5,16 @@ from typing import Any
 
 from django.db.models import QuerySet, Sum
 
-from inspector.conversations.models import HAS_FINDING, IN_TIME_INDEX, NO_TIME, HourSums, StoredVerdict
-from inspector.conversations.storage.findings import time_span
+from inspector.conversations.models import HAS_FINDING, IN_TIME_INDEX, HourSums, StoredVerdict
+from inspector.conversations.storage.findings import HAS_TIME, time_span
 from inspector.conversations.storage.labels import label_sets, labels_of_calls
 from inspector.conversations.storage.selected import summed_rows
 from inspector.conversations.storage.store import VERDICT_ORDER, Store, verdicts_in
 from inspector.engine.calls.call import APP_LABEL
 from inspector.engine.regressions.find import regressions_in
 from inspector.engine.regressions.regression import Regression
-from inspector.engine.regressions.traffic import FIGURES, HOUR, Label, Missed, Tally
-from inspector.engine.reports.monthly import hour_of
+from inspector.engine.regressions.traffic import FIGURES, Label, Missed, Tally
+from inspector.engine.reports.monthly import HOUR
 from inspector.engine.reports.selection import EVERYTHING, Selection
 from inspector.engine.verdict import Verdict
 
@@ -83,5 +83,5 @@ class _StoredTraffic:
 
 
 def _tallies(rows: QuerySet[Any]) -> list[Tally]:
-    kinds = rows.filter(hour__gt=hour_of(NO_TIME)).values_list("hour", "application", "model", "finding")
+    kinds = rows.filter(HAS_TIME).values_list("hour", "application", "model", "finding")
     return [Tally(*row[:4], *map(int, row[4:])) for row in kinds.annotate(*[Sum(name) for name in FIGURES]).order_by()]

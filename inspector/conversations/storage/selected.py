@@ -24,11 +24,10 @@ from inspector.conversations.storage.sums import SUMS
 from inspector.conversations.storage.unions import rows_of_both
 from inspector.engine.applications.names import key_of_id
 from inspector.engine.calls.call import APP_LABEL
-from inspector.engine.reports.monthly import hour_of
+from inspector.engine.reports.monthly import HOUR, hour_of
 from inspector.engine.reports.selection import Selection
 from inspector.projects.models import Project
 
-_HOUR = 3600
 _SHARED_COLUMNS = ("project_id", "hour", "model", "finding", "application", "labels", *SUMS)
 
 
@@ -44,7 +43,7 @@ def summed_rows(project: Project, selection: Selection) -> QuerySet[Any]:
     hours = HourSums.objects.filter(_of_kind(project, selection), project=project)
     if not (since or until):
         return hours
-    first = ceil(since.timestamp() / _HOUR) if since else hour_of(NO_TIME) + 1
+    first = ceil(since.timestamp() / HOUR) if since else hour_of(NO_TIME) + 1
     hours = hours.filter(hour__gte=first)
     edges = [replace(selection, until=_start_of(first))] if since and since < _start_of(first) else []
     if until:
@@ -114,4 +113,4 @@ def _conditions(project: Project, selection: Selection, *, in_sets: bool) -> lis
 
 
 def _start_of(hour: int) -> datetime:
-    return datetime.fromtimestamp(hour * _HOUR, UTC)
+    return datetime.fromtimestamp(hour * HOUR, UTC)

@@ -26,10 +26,15 @@ _VERDICTS, _CONVERSATIONS, _PARTS = (model._meta.db_table for model in (StoredVe
 _BY_KIND: dict[type[Model], str] = {HourSums: "hour", ConversationSums: "conversation"}
 
 
+def sums_named(names: Sequence[str], values: Sequence[Any]) -> Sums:
+    """From a row of SQL sums, which PostgreSQL gives as decimals. Those that are not named stay 0."""
+    return Sums(**dict(zip(names, map(int, values), strict=True)))
+
+
 def summed_by(column: str, rows: QuerySet[Any], names: Sequence[str] = SUMS) -> dict[str, Sums]:
-    """The sums of these rows for each value of a column. Those that are not named stay 0."""
+    """The sums of these rows for each value of a column."""
     grouped = rows.values_list(column).annotate(*[Sum(name) for name in names])
-    return {key: Sums(**dict(zip(names, map(int, sums), strict=True))) for key, *sums in grouped}
+    return {key: sums_named(names, sums) for key, *sums in grouped}
 
 
 def count_calls(call_ids: Collection[int], sign: int) -> None:

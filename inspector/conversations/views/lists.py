@@ -13,6 +13,7 @@ from inspector.conversations.views.lookup import with_current_analysis, work_in_
 from inspector.engine.catalog import catalog
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.reports.breakdown import Breakdown
+from inspector.engine.reports.finding_keys import cause_and_place
 from inspector.projects.access import Permission, needs
 from inspector.projects.models import Project
 
@@ -26,7 +27,7 @@ _COLUMNS = {"started": "Started (UTC)", "calls": "Calls", "read": "Read", "cost"
 def conversations(request: HttpRequest, project: Project) -> HttpResponse:
     form = ConversationFilter(request.GET)
     page = Paginator(form.listing(project), _CONVERSATIONS_A_PAGE).get_page(request.GET.get("page"))
-    cause, _, place = form.cleaned_data.get("finding", "").partition("/")[0].partition(":")
+    cause, place = cause_and_place(form.cleaned_data.get("finding", ""))
     labels = labels_of_calls([one.first_call_id for one in page])
     search = form.search(project)
     found = snippets(search, [one.pk for one in page]) if search else {}

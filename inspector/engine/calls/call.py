@@ -18,7 +18,8 @@ from inspector.engine.jsondata import Json, as_dict, as_list, as_text, printable
 from inspector.engine.remember import cached_property
 
 _MODEL_IN_URL = re.compile(r"/models?/(.+?)(?:/invoke|/converse|:(?:stream)?rawPredict)", re.IGNORECASE)
-APP_LABEL = "app"
+APP_LABEL, RELEASE_LABEL = "app", "release"
+PEOPLE_LABELS = ("customer", "user")
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 

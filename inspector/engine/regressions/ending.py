@@ -6,6 +6,7 @@ from math import log, sqrt
 from typing import NamedTuple
 
 from inspector.engine.cache.lookup import LIFETIME
+from inspector.engine.calls.call import RELEASE_LABEL
 from inspector.engine.causes.expired import Expired
 from inspector.engine.causes.history_lost import HistoryLost
 from inspector.engine.causes.prefix_lost import PrefixLost
@@ -13,10 +14,10 @@ from inspector.engine.causes.unread_write import UnreadWrite
 from inspector.engine.regressions.beginning import EVIDENCE, WEEK, Rise, RiseSearch
 from inspector.engine.regressions.history import Count, History, Series, dispersion, total
 from inspector.engine.regressions.labels import SetApart, set_apart
-from inspector.engine.regressions.traffic import HOUR, Tally
+from inspector.engine.regressions.traffic import Tally
+from inspector.engine.reports.monthly import HOUR
 from inspector.engine.verdict import Verdict
 
-RELEASE_LABEL = "release"
 _LEAST_QUIET_HOURS = 2
 _DAILY = 26  # Hours. What has come back within these may be a daily job, so it must stay away for as long.
 _MOST_CALLS, _MANY_RUNS = 0.5, 15

@@ -18,9 +18,10 @@ from inspector.engine.regressions.labels import set_apart
 from inspector.engine.regressions.logged import LoggedTraffic
 from inspector.engine.regressions.price import avoidable_in, monthly
 from inspector.engine.regressions.regression import Regression
-from inspector.engine.regressions.traffic import HOUR, Missed, Tally, Traffic
+from inspector.engine.regressions.traffic import Missed, Tally, Traffic
 from inspector.engine.regressions.wording import in_words, summary
-from inspector.engine.reports.monthly import hour_of
+from inspector.engine.reports.finding_keys import cause_and_place
+from inspector.engine.reports.monthly import HOUR, hour_of
 from inspector.engine.reports.selection import EVERYTHING, Selection
 
 _MISSES_READ = 25  # For the place and the calling line.
@@ -107,7 +108,7 @@ def _first_miss(episode: Episode) -> float:
 def _path(traffic: Traffic, first: list[Missed], finding: str) -> str | None:
     if first and (verdict := traffic.verdict(first[0].call)):
         return verdict.place
-    return finding.partition("/")[0].partition(":")[2] or None
+    return cause_and_place(finding)[1] or None
 
 
 def _overlaps(regression: Regression, selection: Selection) -> bool:

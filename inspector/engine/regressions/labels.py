@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from inspector.engine.calls.call import PEOPLE_LABELS
 from inspector.engine.regressions.beginning import Rise
 from inspector.engine.regressions.history import History, total
 from inspector.engine.regressions.traffic import Label
 
-_PEOPLE = ("customer", "user")  # That one of them is new says nothing: some always are.
 _MOST, _NEARLY_ALL = 0.51, 0.8
 _ENOUGH_SPARED = 5  # Conversations that would have missed, had they been struck alike.
 
@@ -23,12 +23,12 @@ def set_apart(history: History, rise: Rise, last: int) -> SetApart:
     new = [label for label in history.common_labels(onset, _MOST) if _is_new(history, rise, label, onset)]
     others = (label for label in history.common_labels(hours, _MOST) if label not in new)
     only = [label for label in others if _spares_others(history, rise, label, hours)]
-    people = (label for label in history.common_labels(hours, _NEARLY_ALL) if label[0] in _PEOPLE)
+    people = (label for label in history.common_labels(hours, _NEARLY_ALL) if label[0] in PEOPLE_LABELS)
     return SetApart(new, only, sorted({*only, *people}))
 
 
 def _is_new(history: History, rise: Rise, label: Label, onset: range) -> bool:
-    if label[0] in _PEOPLE:
+    if label[0] in PEOPLE_LABELS:  # That one of them is new says nothing: some always are.
         return False
     own, usual = history.with_label(label), total(history.whole, rise.past).rate
     struck, all_struck, before = total(own, onset), total(history.whole, onset), total(own, rise.past)

@@ -6,8 +6,7 @@ from inspector.engine.causes.expired import Expired
 from inspector.engine.regressions.ending import Episode
 from inspector.engine.regressions.history import total
 from inspector.engine.regressions.joining import missed_in
-from inspector.engine.regressions.traffic import HOUR
-from inspector.engine.reports.monthly import hour_of
+from inspector.engine.reports.monthly import HOUR, hour_of
 from inspector.engine.reports.sums import NANO
 
 _DAY = 24 * HOUR

@@ -5,7 +5,6 @@ from typing import NamedTuple, Protocol
 
 from inspector.engine.verdict import Verdict
 
-HOUR = 3600
 Label = tuple[str, str]
 
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 
-from inspector.engine.calls.call import APP_LABEL
+from inspector.engine.calls.call import APP_LABEL, RELEASE_LABEL
 from inspector.engine.figures import dollars
 from inspector.engine.misses.cause import all_causes
 from inspector.engine.misses.quoting import one_line
-from inspector.engine.regressions.ending import RELEASE_LABEL
 from inspector.engine.regressions.history import Fault
 from inspector.engine.regressions.regression import Regression
 from inspector.engine.reports.affected import label_order

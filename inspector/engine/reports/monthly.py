@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from itertools import accumulate, pairwise
 
-_HOUR, _DAY = 3600, 86_400
+HOUR, _DAY = 3600, 86_400
 _LEAST_CALLS = 50
 RECENT_HOURS = 7 * 24  # A whole week, so that weekends count as much as they should.
 # Fewer affected calls than this show neither when a fault began, nor that it has ended.
@@ -21,7 +21,7 @@ PROJECTION_RULE = (
 
 
 def hour_of(seconds: float) -> int:
-    return int(seconds // _HOUR)
+    return int(seconds // HOUR)
 
 
 class LastWeek:
@@ -30,7 +30,7 @@ class LastWeek:
     def __init__(self, first: float, last: float) -> None:
         """The starts of the log's first and last call."""
         self.first_hour = hour_of(last) - RECENT_HOURS
-        self._start, self._end = max(first, self.first_hour * _HOUR), last
+        self._start, self._end = max(first, self.first_hour * HOUR), last
         self._all_calls = 0
         self._calls: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._affected: defaultdict[str, Counter[int]] = defaultdict(Counter)
@@ -67,7 +67,7 @@ class LastWeek:
         if self._end - since < _DAY:
             # A few hours say little about a day. Take it that it had struck the week's other calls as often.
             dollars *= Decimal(calls.total()) / counted.between(min(affected) - 1, now + 1)
-            since = min(max(self._start, min(calls) * _HOUR), self._end - _DAY)
+            since = min(max(self._start, min(calls) * HOUR), self._end - _DAY)
         return dollars * 30 * _DAY / Decimal(self._end - since)
 
 
@@ -101,5 +101,5 @@ def is_long_gone(affected: Counter[int], now: int) -> bool:
 def monthly_calls(calls: CallsByHour, first: float, last: float) -> Decimal | None:
     """In 30 days at the last week's rate. `first` and `last` are the log's. None if it is too short to tell."""
     first_hour = hour_of(last) - RECENT_HOURS
-    seconds = last - max(first, first_hour * _HOUR)
+    seconds = last - max(first, first_hour * HOUR)
     return calls.between(first_hour - 1, hour_of(last) + 1) * 30 * _DAY / Decimal(seconds) if seconds >= _DAY else None
